@@ -4,7 +4,7 @@ import pytest
 
 import ukernel
 from ukernel.engines.solver.induction import search
-from ukernel.engines.solver.induction.relation import Allows, NotPoison, Unchanged
+from ukernel.engines.solver.induction.invariant import Allows, NotPoison, Unchanged
 from ukernel.engines.solver.induction.state import NoProof
 
 N, P = "i32 noundef %n", "ptr noundef %p, i32 noundef %n"

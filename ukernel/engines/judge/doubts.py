@@ -7,7 +7,7 @@ may break it. The rest concern ops that we model as calls, such as atomics.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -17,13 +17,13 @@ from ukernel.analysis.memory.alias_metadata import has_new_tag
 from ukernel.analysis.memory.globals import globals_of, never_escapes, text_of
 from ukernel.analysis.memory.locals import element_type, shared_sites
 from ukernel.analysis.memory.points_to import PointsTo, Root, is_shared
-from ukernel.attributes.callee_powers import UnknownCall, bounds_of, powers_of
+from ukernel.attributes.callee_powers import bounds_of, powers_of
 from ukernel.attributes.coverage import changed_convention
 from ukernel.attributes.on_callees import ABOUT_CONTENTS, promises_about_the_unseen
 from ukernel.attributes.shadow_memory import WatchedCall
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding
-from ukernel.engines.judge.unobservable import unobservable_differences
+from ukernel.engines.judge.unobservable import Fault, unobservable_differences
 from ukernel.engines.limits import Limit, Reason
 from ukernel.inputs.domain import Domain
 from ukernel.ir.implied_calls import ATOMIC, INDIRECT, VOLATILE, with_implied_calls
@@ -35,19 +35,10 @@ from ukernel.ir.target.c_library import is_library_function
 from ukernel.ir.types import OBJECT, IntegerType, Type, VectorType
 from ukernel.semantics.behaviors import Behavior, RunsForever
 from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, WILD, usual_address
-from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import Aggregate, Datum, Number, scalars_of, shown_types
 
-_ABOUT_CONTROL = (
-    "nounwind",
-    "willreturn",
-    "nosync",
-    "norecurse",
-    "nocallback",
-    "mustprogress",
-    "byval",
-    "sret",
-)
+_ABOUT_CONTROL = "nounwind", "willreturn", "nosync", "norecurse", "nocallback", "mustprogress"
+_ABOUT_PASSING = "byval", "sret"
 
 
 def about_a_proof(source: Executable, target: Executable) -> Limit | None:
@@ -183,22 +174,17 @@ def about_a_fault(
     """Why a replayed counterexample may not be a real one, if there is a reason."""
     assert finding.witness is not None
     behaviors = [finding.witness.behavior, *(finding.source_at_fault or ())]
-    doubts = chain(
-        _reasons_for_doubt(source, target, domain, behaviors),
-        unobservable_differences(source, target, domain, finding.witness.input, behaviors),
-    )
+    fault = Fault(source, target, domain, finding.witness.input, behaviors)
+    doubts = chain(_reasons_for_doubt(fault), unobservable_differences(fault))
     if doubt := next(doubts, None):
         return Limit(Reason.DOUBTFUL_COUNTEREXAMPLE, cause=doubt)
     return None
 
 
-def _reasons_for_doubt(
-    source: Executable, target: Executable, domain: Domain, behaviors: list[Behavior]
-) -> Iterator[Limit]:
-    """The first behavior is the target's, and the rest are the source's on the same input."""
-    yield from doubts_about_implied_calls(source, target, domain, behaviors)
-    calls = [*source.calls, *target.calls]
-    for call in calls:
+def _reasons_for_doubt(fault: Fault) -> Iterator[Limit]:
+    source, target, domain, _, behaviors = fault
+    yield from _about_implied_calls(fault)
+    for call in (*source.calls, *target.calls):
         if is_library_function(call.callee) and not call.is_plain_event:
             yield Limit(Reason.LIBRARY_FUNCTION, (call.callee,))
     kinds = {(call.callee, call.powers.is_event) for call in source.calls}
@@ -207,19 +193,18 @@ def _reasons_for_doubt(
             yield Limit(Reason.PROMISES_DIFFER, (call.callee,))
     uses_memory = any(answer.effects for script in domain.scripts for answer in script.answers)
     uses_memory |= any(event.memory for behavior in behaviors for event in behavior.events)
-    module = source.module
     promised = promises_about_the_unseen(source.contracts) if uses_memory else {}
     for callee, routes in promised.items():
         for promise in frozenset.union(*routes):
             # Only by calling back can a callee reach a variable whose address it cannot have.
             if promise.name == "nocallback" and any(
-                not variable.is_constant and never_escapes(module, name)
+                not variable.is_constant and never_escapes(source.module, name)
                 for name, variable in globals_of(source.plans).items()
             ):
                 yield Limit(Reason.PROMISE_MAY_BREAK, (promise.name, callee))
-            if promise.name not in _ABOUT_CONTROL:
+            if promise.name not in _ABOUT_CONTROL + _ABOUT_PASSING:
                 yield Limit(Reason.PROMISE_MAY_BREAK, (promise.name, callee))
-    yield from _about_exclusions(source, domain, behaviors)
+    yield from _about_exclusions(fault)
     for op in filter(is_unknown_call, _ops(source)):
         for promises in (op.promises, callee_of(op).promises):
             for name in ABOUT_CONTENTS:
@@ -228,9 +213,9 @@ def _reasons_for_doubt(
                     yield Limit(Reason.PROMISE_NOT_MODELED, (name, str(callee_of(op))))
     for callee in _said_to_return_an_argument(source) - _said_to_return_an_argument(target):
         yield Limit(Reason.PROMISE_MAY_BREAK, ("returned", callee))
-    if _lends_other_memory(calls, domain, behaviors):
+    if _lends_other_memory(fault):
         yield Limit(Reason.OTHER_MEMORY_LENT)
-    if _differs_only_in_provenance(domain, behaviors):
+    if _differs_only_in_provenance(fault):
         yield Limit(Reason.WILD_PROVENANCE)
     ours, theirs = (
         {*filter(None, map(text_of, globals_of(s.plans).values()))} for s in (source, target)
@@ -248,39 +233,33 @@ def _said_to_return_an_argument(side: Executable) -> set[str]:
     }
 
 
-def _about_exclusions(
-    source: Executable, domain: Domain, behaviors: list[Behavior]
-) -> Iterator[Limit]:
+def _about_exclusions(fault: Fault) -> Iterator[Limit]:
     """Whether the counterexample may have a callee break a `noalias` of the source.
 
     That cannot be checked, since a script says neither what a callee reads nor through which
     pointer it writes.
     """
-    theirs, *ours = behaviors
-    for call in (call for call in source.calls if isinstance(call, WatchedCall)):
-        scripts = [script for script in domain.scripts if script.callee == call.callee]
+    theirs, *ours = fault.behaviors
+    for call in (call for call in fault.source.calls if isinstance(call, WatchedCall)):
+        scripts = [script for script in fault.domain.scripts if script.callee == call.callee]
         pairs = (pair for each in ours for pair in zip(each.events, theirs.events, strict=False))
         reads = any(a.callee == call.callee and a.memory != b.memory for a, b in pairs)
-        reads |= any(
-            probe.target for script in scripts for probe in (*script.probes, *script.tested)
-        )
+        reads |= any(probe.target for each in scripts for probe in (*each.probes, *each.tested))
         writes = any(answer.effects for script in scripts for answer in script.answers)
         if (reads and call.certain) or (writes and any(each.way for each in call.exclusions)):
             yield Limit(Reason.NOALIAS_MAY_BREAK, (call.callee,))
 
 
-def _lends_other_memory(
-    calls: list[UnknownCall], domain: Domain, behaviors: list[Behavior]
-) -> bool:
+def _lends_other_memory(fault: Fault) -> bool:
     """A callee that does not capture a pointer cannot tell where the memory came from."""
-    first = FIRST_OBJECT + len(domain.buffers)
+    first = FIRST_OBJECT + len(fault.domain.buffers)
     lent = {
         (c.callee, at)
-        for c in calls
+        for c in (*fault.source.calls, *fault.target.calls)
         for at, loan in enumerate(c.powers.arguments)
         if not loan.may_capture
     }
-    for events in zip(*(behavior.events for behavior in behaviors), strict=False):
+    for events in zip(*(behavior.events for behavior in fault.behaviors), strict=False):
         for at, values in enumerate(zip(*(event.arguments for event in events), strict=False)):
             objects = {n for value in values for _, (n, _) in _pointers(value)}
             if (events[0].callee, at) in lent and len(objects) > 1 and max(objects) >= first:
@@ -288,11 +267,10 @@ def _lends_other_memory(
     return False
 
 
-def _differs_only_in_provenance(domain: Domain, behaviors: list[Behavior]) -> bool:
+def _differs_only_in_provenance(fault: Fault) -> bool:
     """Whether a pointer that has no object might be allowed as one with the same address."""
-    starts = {
-        id: b.address or usual_address(id) for id, b in enumerate(domain.buffers, FIRST_OBJECT)
-    }
+    buffers = enumerate(fault.domain.buffers, FIRST_OBJECT)
+    starts = {id: each.address or usual_address(id) for id, each in buffers}
 
     def data(behavior: Behavior) -> list[Datum]:
         shown = (datum for event in behavior._all_events() for datum in event._data)
@@ -307,13 +285,10 @@ def _differs_only_in_provenance(domain: Domain, behaviors: list[Behavior]) -> bo
             at += len(scalars_of(value))
         return behavior._with_scalars(scalars)
 
-    pointers = (
-        pointer for each in behaviors for value in data(each) for _, pointer in _pointers(value)
-    )
-    if not any(object <= WILD and offset for object, offset in pointers):
-        return False
-    theirs, *ours = map(as_addresses, behaviors)
-    return any(allows(each, theirs) for each in ours)
+    values = (value for each in fault.behaviors for value in data(each))
+    pointers = (pointer for value in values for _, pointer in _pointers(value))
+    has_wild = any(object <= WILD and offset for object, offset in pointers)
+    return has_wild and fault.is_allowed_as(as_addresses)
 
 
 def _pointers(value: object) -> Iterator[tuple[int, tuple[int, int]]]:
@@ -325,15 +300,13 @@ def _pointers(value: object) -> Iterator[tuple[int, tuple[int, int]]]:
                 yield at, (object, offset)
 
 
-def doubts_about_implied_calls(
-    source: Executable, target: Executable, domain: Domain, behaviors: Sequence[Behavior]
-) -> Iterator[Limit]:
-    """The first behavior is the target's, and the rest are the source's on the same input."""
+def _about_implied_calls(fault: Fault) -> Iterator[Limit]:
+    source, target = fault.source, fault.target
 
     def having(prefix: str) -> list[bool]:
         return [any(c.callee.startswith(prefix) for c in side.calls) for side in (source, target)]
 
-    if any(having(ATOMIC)) and not _is_a_fault_on_one_thread(domain, behaviors):
+    if any(having(ATOMIC)) and not _is_a_fault_on_one_thread(fault):
         yield Limit(Reason.ORDER_OF_ATOMICS)
     if _has_volatile_copy(source) and _has_volatile_copy(target):
         yield Limit(Reason.VOLATILE_COPY)
@@ -342,31 +315,32 @@ def doubts_about_implied_calls(
     ours, theirs = map(_functions_named_by, (source, target))
     if all(having(INDIRECT)) and ours != theirs:
         yield Limit(Reason.CALLEE_KNOWN_TO_ONE_SIDE, (min(ours ^ theirs),))
+    own = (source.module.functions, ours - theirs), (target.module.functions, theirs - ours)
     private = [
-        {name for name in names if {"internal", "private"} & _modifiers(side, name)}
-        for side, names in ((source, ours - theirs), (target, theirs - ours))
+        {name for name in names if {"internal", "private"} & {*functions[name].modifiers}}
+        for functions, names in own
     ]
     if all(private) and source.module is not target.module:
         yield Limit(Reason.CALLEE_RENAMED, (min(private[0]), min(private[1])))
 
 
-def _is_a_fault_on_one_thread(domain: Domain, behaviors: Sequence[Behavior]) -> bool:
+def _is_a_fault_on_one_thread(fault: Fault) -> bool:
     """Whether the target is wrong even if no other thread sees or answers an atomic."""
-    scripts = (script for script in domain.scripts if script.callee.startswith(ATOMIC))
+    scripts = (script for script in fault.domain.scripts if script.callee.startswith(ATOMIC))
     if any(answer.effects for script in scripts for answer in script.answers):
         return False
-    if any(isinstance(behavior.ending, RunsForever) for behavior in behaviors):
+    if any(isinstance(behavior.ending, RunsForever) for behavior in fault.behaviors):
         return False
-    theirs, *ours = (
-        replace(each, events=tuple(e for e in each.events if not e.callee.startswith(ATOMIC)))
-        for each in behaviors
-    )
-    return bool(ours) and not any(allows(each, theirs) for each in ours)
+
+    def without_atomics(each: Behavior) -> Behavior:
+        events = tuple(e for e in each.events if not e.callee.startswith(ATOMIC))
+        return replace(each, events=events)
+
+    return len(fault.behaviors) > 1 and not fault.is_allowed_as(without_atomics)
 
 
 def _has_volatile_copy(side: Executable) -> bool:
-    ops = (op for function in side.plans for op in function.body.walk())
-    return any(op.definition.meaning.copies and "volatile" in op.flags for op in ops)
+    return any(op.definition.meaning.copies and "volatile" in op.flags for op in side.ops())
 
 
 def _plain_reads(side: Executable) -> int:
@@ -376,7 +350,3 @@ def _plain_reads(side: Executable) -> int:
 
 def _functions_named_by(side: Executable) -> set[str]:
     return {name for name, each in globals_of(side.plans).items() if each.is_code}
-
-
-def _modifiers(side: Executable, name: str) -> set[str]:
-    return {*side.module.functions[name].modifiers}

@@ -89,23 +89,17 @@ def decide_loops(
         found = _run(replace(judge, domain=lead), trips)
         if found.witness:
             return lead, replace(found, method="solve")
-    return domain, _with_what_was_learned(finding)
+    if finding.limit and finding.limit.remedy is Remedy.MORE_EFFORT:
+        limit = Limit(Reason.NO_INDUCTION, count=finding.trips_covered, cause=finding.limit)
+        finding = replace(finding, limit=limit)
+    return domain, finding
 
 
 def _run(judge: Judge, trips: int) -> Finding:
     """A lead gets the work for its trips and no more, since its loop may well go on for longer."""
     sides = judge.source, judge.target
     has_effects = any(side.uses_memory or side.calls for side in sides)
-    work = (
-        (trips + 64) * max(side.length for side in sides) * STEP_COST // (1 if has_effects else 4)
-    )
+    length = max(side.length for side in sides)
+    work = (trips + 64) * length * STEP_COST // (1 if has_effects else 4)
     effort = max(judge.budget.effort, work / Budget().sampling(*sides))
     return replace(judge, budget=Budget(effort)).refute_within(work)
-
-
-def _with_what_was_learned(finding: Finding) -> Finding:
-    limit = finding.limit
-    if limit is None or limit.remedy is not Remedy.MORE_EFFORT:
-        return finding
-    learned = Limit(Reason.NO_INDUCTION, count=finding.trips_covered, cause=limit)
-    return replace(finding, limit=learned)

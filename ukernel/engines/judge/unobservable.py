@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
-from itertools import product
+from functools import partial, reduce
+from itertools import chain, product
 from operator import or_
+from typing import NamedTuple
 
 from ukernel.analysis.memory.accesses import accesses_of, type_in
 from ukernel.analysis.memory.globals import globals_of, never_escapes
@@ -24,31 +25,36 @@ from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import Aggregate, Datum, Number, scalars_of, shown_types
 
 
-def unobservable_differences(
-    source: Executable,
-    target: Executable,
-    domain: Domain,
-    input: Input,
-    behaviors: Sequence[Behavior],
-) -> Iterator[Limit]:
-    """The first behavior is the target's, and the rest are the source's on the same input."""
-    yield from _of_independent_calls(source, domain, behaviors)
-    yield from _of_locals(source, domain, behaviors)
-    yield from _of_private_variables(source, target, input, behaviors)
+class Fault(NamedTuple):
+    """A replayed counterexample: what the target does on an input, and all that the source may."""
+
+    source: Executable
+    target: Executable
+    domain: Domain
+    input: Input
+    # The first is the target's, and the rest are the source's.
+    behaviors: Sequence[Behavior]
+
+    def is_allowed_as(self, seen: Callable[[Behavior], Behavior]) -> bool:
+        """Whether it is no fault to one who sees only so much of each behavior."""
+        theirs, *ours = map(seen, self.behaviors)
+        return any(allows(each, theirs) for each in ours)
+
+
+def unobservable_differences(fault: Fault) -> Iterator[Limit]:
+    return chain(_of_independent_calls(fault), _of_locals(fault), _of_private_variables(fault))
 
 
 # Calls
 
 
-def _of_independent_calls(
-    source: Executable, domain: Domain, behaviors: Sequence[Behavior]
-) -> Iterator[Limit]:
+def _of_independent_calls(fault: Fault) -> Iterator[Limit]:
     """The engines keep one order of events, and let each change what any reading call finds."""
-    theirs, *ours = ([event.callee for event in each.events] for each in behaviors)
+    theirs, *ours = ([event.callee for event in each.events] for each in fault.behaviors)
     is_reordered = any(each != theirs and sorted(each) == sorted(theirs) for each in ours)
-    counting = {script.callee for script in domain.scripts if Probe() in script.probes}
-    events = [call for call in source.calls if call.callee in theirs]
-    for one, other in product(source.calls, events):
+    counting = {script.callee for script in fault.domain.scripts if Probe() in script.probes}
+    events = [call for call in fault.source.calls if call.callee in theirs]
+    for one, other in product(fault.source.calls, events):
         both_return = Exits.COMES_BACK in one.powers.exits & other.powers.exits
         may_matter = one.callee in counting or (is_reordered and one in events and both_return)
         if may_matter and _are_independent(one.powers, other.powers):
@@ -66,12 +72,10 @@ def _are_independent(one: Powers, other: Powers) -> bool:
 # Locals that are given away
 
 
-def _of_locals(
-    source: Executable, domain: Domain, behaviors: Sequence[Behavior]
-) -> Iterator[Limit]:
+def _of_locals(fault: Fault) -> Iterator[Limit]:
     """A behavior shows all of such a local, though some of its bytes may be of no use to anyone."""
-    layout, buffers = source.module.layout, {each.label for each in domain.buffers}
-    theirs, *ours = map(_sightings, behaviors)
+    layout, buffers = fault.source.module.layout, {each.label for each in fault.domain.buffers}
+    theirs, *ours = map(_sightings, fault.behaviors)
     for one, other in (pair for each in ours for pair in zip(each, theirs, strict=False)):
         for (_, old), (name, new) in zip(one.memory, other.memory, strict=False):
             if name in buffers or old == new:
@@ -79,7 +83,7 @@ def _of_locals(
             if 0 < _size(old, layout) < _size(new, layout):
                 yield Limit(Reason.LARGER_LOCAL, (name,))
             callee = other.callee if isinstance(other, Event) else ""
-            if any(size < _size(new, layout) for size in _copied_for(source, callee, layout)):
+            if any(size < _size(new, layout) for size in _copied_for(fault.source, callee)):
                 yield Limit(Reason.BEYOND_BYVAL, (name, callee))
 
 
@@ -92,30 +96,27 @@ def _size(contents: Datum, layout: DataLayout) -> int:
     return sum(map(layout.stored_size_of, leaves))
 
 
-def _copied_for(source: Executable, callee: str, layout: DataLayout) -> Iterator[int]:
+def _copied_for(source: Executable, callee: str) -> Iterator[int]:
     for op in (call.op for call in source.calls if call.callee == callee):
         types = (type_in(promises, "byval") for promises in op.promises.arguments)
-        yield from (layout.size_of(type) for type in types if type)
+        yield from (source.module.layout.size_of(type) for type in types if type)
 
 
 # Private variables
 
 
-def _of_private_variables(
-    source: Executable, target: Executable, input: Input, behaviors: Sequence[Behavior]
-) -> Iterator[Limit]:
+def _of_private_variables(fault: Fault) -> Iterator[Limit]:
     """Only the module's own code can use one whose address it keeps to itself."""
-    module = source.module
-    for name, variable in {**globals_of(source.plans), **globals_of(target.plans)}.items():
+    module = fault.source.module
+    for name, variable in (globals_of(fault.source.plans) | globals_of(fault.target.plans)).items():
         if variable.is_constant or not never_escapes(module, name):
             continue
         label, users = f"@{name}", _users(module, module.globals[name])
         is_read = any(not access.writes for op in users for access in accesses_of(op))
-        theirs, *ours = (_without(label, each) for each in behaviors)
-        if not is_read and any(allows(each, theirs) for each in ours):
+        if not is_read and fault.is_allowed_as(partial(_without, label)):
             yield Limit(Reason.NEVER_READ, (label,))
         held = _all_it_can_hold(module.globals[name], users)
-        if held and not all(n in held for n in _given_to(label, input)):
+        if held and not all(n in held for n in _given_to(label, fault.input)):
             yield Limit(Reason.NEVER_STORED, (label,))
 
 

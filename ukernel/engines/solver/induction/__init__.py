@@ -3,8 +3,8 @@
 The field calls this a *simulation proof* over *cut points*. In the order in which to read them:
 
 - segments.py runs a program from one cut point to the next;
-- state.py names the variables of the two sides there, and footprint.py what a loop may change;
-- relation.py and memory_facts.py are the facts that an invariant is made of;
+- state.py has the two sides and their variables there, and footprint.py what a loop may change;
+- invariant.py has the facts that an invariant is made of;
 - proof.py checks a proof, and says why the check is sound;
 - houdini.py guesses one, and search.py tries a few ways of guessing;
 - leads.py turns a failed step into an input, and wording.py a proof into the learner's names.

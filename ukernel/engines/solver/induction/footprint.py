@@ -13,34 +13,20 @@ from functools import cached_property
 import z3
 
 from ukernel.attributes.shadow_memory import FindMark, Mark
+from ukernel.engines.solver.induction import state
 from ukernel.engines.solver.induction.segments import TrackedPaths
-from ukernel.engines.solver.induction.state import (
-    SOURCE,
-    TARGET,
-    Anchor,
-    Cell,
-    Field,
-    NoProof,
-    Pair,
-    Register,
-    Variable,
-)
+from ukernel.engines.solver.induction.state import SOURCE, TARGET, Anchor, Cell, NoProof, Pair
+from ukernel.engines.solver.open_world import write_log
 from ukernel.engines.solver.open_world.environment import PADDED, is_reachable
 from ukernel.engines.solver.open_world.shadow import Forgetting, Marking, MarkingByCallee
-from ukernel.engines.solver.open_world.write_log import (
-    Copy,
-    Entry,
-    Fill,
-    Havoc,
-    Location,
-    Log,
-    Store,
-)
+from ukernel.engines.solver.open_world.write_log import Entry, Havoc, Location, Log, Store
 from ukernel.engines.solver.runs import SolverValue, first_pick
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import size_in_bits, store_size
 from ukernel.ir.types import OBJECT, POINTER, Type
 from ukernel.semantics.objects import ANY, ObjectKind
+
+_Write = Store | write_log.Fill | write_log.Copy
 
 
 class UnsharedObject(NoProof):
@@ -51,7 +37,7 @@ class UnsharedObject(NoProof):
 class Changes:
     """What trips were seen to change, in names that hold good whenever the loops are entered."""
 
-    registers: frozenset[Register] = frozenset()
+    registers: frozenset[state.Register] = frozenset()
     # Stores to a fixed place; those to any place in a fixed object; and any others.
     stores: frozenset[Cell] = frozenset()
     objects: frozenset[Anchor] = frozenset()
@@ -64,9 +50,8 @@ class Changes:
     forgotten: frozenset[Mark] = frozenset()
 
     def __or__(self, other: Changes) -> Changes:
-        return Changes(
-            *(a | b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        fields = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Changes(*(a | b for a, b in fields))
 
 
 class Footprint:
@@ -105,19 +90,20 @@ class Footprint:
 
     # Variables
 
-    def values(self, pair: Pair) -> dict[Variable, SolverValue]:
+    def values(self, pair: Pair) -> dict[state.Variable, SolverValue]:
         """The state of a pair that is at the same cut points as the entry."""
-        found: dict[Variable, SolverValue] = {}
+        found: dict[state.Variable, SolverValue] = {}
         for register, value in self.entry.registers.items():
             is_changed = register in self.changes.registers
             found[register] = pair.registers[register] if is_changed else value
         for cell in self.cells:
             loaded = pair.paths[cell.side].clone().load(self.location(cell), cell.type)
-            found.update((Field(cell.side, cell, at), value) for at, value in enumerate(loaded))
+            for at, value in enumerate(loaded):
+                found[state.Field(cell.side, cell, at)] = value
         return found
 
-    def varies(self, variable: Variable) -> bool:
-        return isinstance(variable, Field) or variable in self.changes.registers
+    def varies(self, variable: state.Variable) -> bool:
+        return isinstance(variable, state.Field) or variable in self.changes.registers
 
     # Cells
 
@@ -130,7 +116,7 @@ class Footprint:
             return self.environment.id(anchor)
         return first_pick(self.entry.registers[anchor])
 
-    def _base_of(self, offset: Register) -> Term | None:
+    def _base_of(self, offset: state.Register) -> Term | None:
         """What the register holds, less any constant that was added to it."""
         return Location.of(self.environment.id(0), first_pick(self.entry.registers[offset])).base
 
@@ -192,7 +178,7 @@ class Footprint:
         return any(
             not same(self.is_havocked(TARGET, entry.at.object), self.terms.false)
             for entry in target.log
-            if isinstance(entry, Store | Fill | Copy) and _may_write_undef(entry)
+            if isinstance(entry, _Write) and _may_write_undef(entry)
         )
 
     def havoc(self, side: int, name: str, untouched: Iterable[Cell]) -> Havoc:
@@ -251,10 +237,11 @@ class Footprint:
             if any(not same(may(self._object(id)), false) for id in own for may in powers):
                 raise NoProof
             return Changes(anywhere=True)
-        if not isinstance(entry, Store | Fill | Copy):
+        if not isinstance(entry, _Write):
             raise NoProof
         anchor = self._anchor(entry.at.object)
-        if isinstance(anchor, int) and not self._has_existed(side, anchor):
+        existing = {*self.environment.globals, *self._locals[side]}
+        if isinstance(anchor, int) and anchor > ANY and anchor not in existing:
             raise NoProof
         cell = self.cell_at(side, entry.at, entry.type) if isinstance(entry, Store) else None
         may_be_own = not same(self._is_among(entry.at.object, own), false)
@@ -263,9 +250,6 @@ class Footprint:
         if cell:
             return Changes(stores=frozenset([cell]))
         return Changes(anywhere=True) if anchor is None else Changes(objects=frozenset([anchor]))
-
-    def _has_existed(self, side: int, id: int) -> bool:
-        return id <= ANY or id in self.environment.globals or id in self._locals[side]
 
     def _to_shadow(self, side: int, entry: Entry) -> Changes:
         assert isinstance(entry, Marking | MarkingByCallee | Forgetting)
@@ -280,12 +264,8 @@ class Footprint:
     @cached_property
     def _needed_marks(self) -> list[set[Mark]]:
         """For each side, the marks that do more than cause UB, as by saying what is initialized."""
-        found = []
-        for paths in self.entry.paths:
-            each = (step for plan in paths.side.executable.plans.values() for step in plan.steps())
-            searches = (step for step in each if isinstance(step, FindMark) and not step.is_clash)
-            found.append({mark for step in searches for mark in step.marks})
-        return found
+        searches = (paths.side.executable.steps_of(FindMark) for paths in self.entry.paths)
+        return [{mark for s in some if not s.is_clash for mark in s.marks} for some in searches]
 
 
 def _added(old: Log, new: Log) -> Log:
@@ -294,7 +274,7 @@ def _added(old: Log, new: Log) -> Log:
     return new[len(old) :]
 
 
-def _may_write_undef(entry: Store | Fill | Copy) -> bool:
-    if isinstance(entry, Fill):
+def _may_write_undef(entry: _Write) -> bool:
+    if isinstance(entry, write_log.Fill):
         return entry.value is None or bool(entry.value.picks)
-    return isinstance(entry, Copy) or bool(entry.picks)
+    return isinstance(entry, write_log.Copy) or bool(entry.picks)

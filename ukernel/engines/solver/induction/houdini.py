@@ -15,33 +15,12 @@ from itertools import permutations, product
 
 import z3
 
+from ukernel.engines.solver.induction import invariant, state
 from ukernel.engines.solver.induction.footprint import Changes
-from ukernel.engines.solver.induction.memory_facts import memory_candidates
-from ukernel.engines.solver.induction.proof import QUICK_LOOK, Hypothesis, Proof, Sides, Step
-from ukernel.engines.solver.induction.relation import (
-    Allows,
-    Bounded,
-    Congruent,
-    Extends,
-    Fact,
-    InStep,
-    NotPoison,
-    Operand,
-    Order,
-    Relation,
-    Start,
-    Unchanged,
-)
+from ukernel.engines.solver.induction.invariant import Allows, Extends, Fact, Relation
+from ukernel.engines.solver.induction.proof import QUICK_LOOK, Hypothesis, Proof, Step
 from ukernel.engines.solver.induction.segments import Arrival
-from ukernel.engines.solver.induction.state import (
-    SOURCE,
-    TARGET,
-    NoProof,
-    Pair,
-    Register,
-    Values,
-    Variable,
-)
+from ukernel.engines.solver.induction.state import SOURCE, TARGET, NoProof, Pair, Register, Values
 from ukernel.engines.solver.oracle import Oracle, Undecided
 from ukernel.engines.solver.runs import Member, first_pick
 from ukernel.engines.solver.terms import (
@@ -53,7 +32,7 @@ from ukernel.engines.solver.terms import (
     same,
     substitute,
 )
-from ukernel.ir.types import OBJECT, IntegerType, Type
+from ukernel.ir.types import OBJECT, IntegerType
 from ukernel.semantics import steps
 
 # Each loop on the way to a step nests one more hypothesis.
@@ -102,14 +81,11 @@ class _SimplifiedStep:
         free = [each for each in target.choices if not isinstance(origin(each)[0], Member)]
         for choice in source.choices:
             alike = [each for each in free if origin(each) == origin(choice)]
-            options = (
-                *source.hints.get(choice.get_id(), ()),
-                *alike,
-                terms.constant(0, choice.size()),
-            )
-            free = [each for each in free if not same(each, options[0])]
+            zero = terms.constant(0, choice.size())
+            guess = [*source.hints.get(choice.get_id(), ()), *alike, zero][0]
+            free = [each for each in free if not same(each, guess)]
             self.old.append(choice)
-            self.new.append(options[0])
+            self.new.append(guess)
 
     def of(self, formula: Formula) -> Formula:
         return substitute(formula, self.old, self.new)
@@ -147,7 +123,7 @@ def _quick_model(oracle: Oracle, *formulas: Formula) -> z3.ModelRef | None:
 
 @dataclass
 class Houdini:
-    sides: Sides
+    sides: state.Sides
     strategy: Strategy
     # The relations that have been given the facts about counters.
     _counted: list[Relation] = field(default_factory=list)
@@ -254,12 +230,9 @@ class Houdini:
     def _enter(self, step: Step, pair: Pair) -> None:
         """Begin with every candidate fact that holds as these loops are entered."""
         if pair.cuts not in step.proof.inner:
-            is_met = any(
-                s.hypothesis and s.hypothesis.entry.cuts == pair.cuts for s in step.enclosing()
-            )
-            proof = step.proof.inner[pair.cuts] = Proof(
-                is_first_trip=self.strategy.peels and not is_met
-            )
+            met = [each.hypothesis.entry.cuts for each in step.enclosing() if each.hypothesis]
+            is_first_trip = self.strategy.peels and pair.cuts not in met
+            proof = step.proof.inner[pair.cuts] = Proof(is_first_trip=is_first_trip)
             registers = frozenset(_likely_to_change(pair, proof, step.runs[SOURCE].choices))
             proof.relation.changes = Changes(registers)
             proof.relation.facts = list(self._candidates(Hypothesis(proof, pair, step)))
@@ -276,7 +249,7 @@ class Houdini:
             relation.changes |= changes
             unproved = replace(hypothesis.proof, relation=Relation(relation.changes))
             wider = Hypothesis(unproved, hypothesis.entry, step)
-            relation.memory_facts = list(memory_candidates(wider.footprint))
+            relation.memory_facts = list(invariant.memory_candidates(wider.footprint))
             if wider.varying != hypothesis.varying:
                 relation.facts = list(self._candidates(wider))
                 relation.sets = relation.tied = frozenset()
@@ -295,7 +268,7 @@ class Houdini:
         before = replace(relation)
         sets, tied = hypothesis.undefined_in(values)
         relation.sets, relation.tied = relation.sets | sets, relation.tied | tied
-        read, simple = hypothesis.reader(values), _SimplifiedStep(step)
+        read, simple = invariant.Reader(terms, values, hypothesis.at_entry), _SimplifiedStep(step)
         facts = [f for f in relation.facts if isinstance(f, Allows) or f.a not in relation.sets]
         claims: dict[object, Formula] = {fact: simple.of(fact.holds(read)) for fact in facts}
         of_memory = relation.memory_facts
@@ -319,9 +292,9 @@ class Houdini:
         """Of a float or the object of a pointer, only equations are worth a guess."""
         values, varying = hypothesis.at_entry, hypothesis.varying
         types = {variable: hypothesis.entry.type_of(variable) for variable in values}
-        integers = [each for each in varying if _is_integer(types[each])]
-        yield from map(NotPoison, varying)
-        yield from (Unchanged(each) for each in varying if types[each] == OBJECT)
+        integers = [v for v in varying if isinstance(types[v], IntegerType) and types[v] != OBJECT]
+        yield from map(invariant.NotPoison, varying)
+        yield from (invariant.Unchanged(each) for each in varying if types[each] == OBJECT)
         ordered = [*varying, *(each for each in values if each not in varying)]
         ours, theirs = ([each for each in ordered if each.side == at] for at in (SOURCE, TARGET))
         for a, b in product(ours, theirs):
@@ -338,14 +311,11 @@ class Houdini:
             }
             width = types[each].width
             constants = _constants(hypothesis.entry.arrivals[each.side], width)
-            bounds: list[Operand] = [*fixed.values(), *constants, Start(each)]
+            bounds: list[invariant.Operand] = [*fixed.values(), *constants, invariant.Start(each)]
             if width > 1:
-                yield from (Bounded(each, order, bound) for bound in bounds for order in Order)
-                yield from (Congruent(each, bits) for bits in range(1, min(4, width)))
-
-
-def _is_integer(type: Type) -> bool:
-    return isinstance(type, IntegerType) and type != OBJECT
+                for bound, order in product(bounds, invariant.ORDERS):
+                    yield invariant.Bounded(each, order, bound)
+                yield from (invariant.Congruent(each, bits) for bits in range(1, min(4, width)))
 
 
 def _likeness(source: Arrival, target: Arrival, example: z3.ModelRef) -> tuple[int, ...]:
@@ -383,13 +353,12 @@ def _constants(arrival: Arrival, width: int) -> list[int]:
 
 def _counters(hypothesis: Hypothesis, before: Values, after: Values) -> Iterator[Fact]:
     """Two variables that move by a fixed stride in one trip may do so in every trip."""
-    strides: dict[Variable, Variable | int] = {}
+    strides: dict[state.Variable, state.Variable | int] = {}
     for each in hypothesis.varying:
         stride = z3.simplify(first_pick(after[each]) - first_pick(before[each]))
-        fixed = (
-            v for v in before if v not in hypothesis.varying and same(first_pick(before[v]), stride)
-        )
-        if found := stride.as_signed_long() if z3.is_bv_value(stride) else next(fixed, None):
+        fixed = (v for v in before if v not in hypothesis.varying)
+        equal = (v for v in fixed if same(first_pick(before[v]), stride))
+        if found := stride.as_signed_long() if z3.is_bv_value(stride) else next(equal, None):
             strides[each] = found
     for (a, stride), (b, unit) in permutations(strides.items(), 2):
         if not isinstance(unit, int):
@@ -399,12 +368,9 @@ def _counters(hypothesis: Hypothesis, before: Values, after: Values) -> Iterator
             factor = stride // unit
         widths = before[a].bits.size(), before[b].bits.size()
         # Leave out a fact that its mirror image states as well, or that an equation does.
-        is_mutual = (
-            factor in (1, -1)
-            and widths[0] <= widths[1]
-            and (widths[0], a.side) < (widths[1], b.side)
-        )
+        is_narrower = (widths[0], a.side) < (widths[1], b.side)
+        is_mutual = factor in (1, -1) and is_narrower
         is_plain = Allows(b, a) in hypothesis.relation.facts and factor == 1
         if factor is not None and not is_mutual and not is_plain:
             for is_signed in (True, False)[: 1 + (widths[0] > widths[1])]:
-                yield InStep(a, b, factor, is_signed)
+                yield invariant.InStep(a, b, factor, is_signed)

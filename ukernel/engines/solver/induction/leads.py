@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import z3
 
-from ukernel.engines.solver.induction.proof import Failure, Sides
+from ukernel.engines.solver.induction.state import Failure, Sides
 from ukernel.engines.solver.open_world.concrete_caller import Inexpressible
 from ukernel.engines.solver.open_world.counterexample import concrete_input
 from ukernel.engines.solver.open_world.environment import Wish
@@ -32,24 +32,17 @@ _ROOM = 16
 def leads(sides: Sides, is_open: bool) -> Iterator[tuple[Domain, int]]:
     """Each with the size of its numbers. The latest failures outlasted most, so they come first."""
     oracle, seen = sides.oracle, set()
+    numbers = [first_pick(each) for each in sides.world.inputs]
+    no_poison = [oracle.terms.no(each.poison) for each in sides.world.inputs]
     for failure in sides.failures[::-1][:_MOST_FAILURES]:
         with suppress(Undecided, Inexpressible), oracle.at_most(oracle.meter.left * 3 // 4):
-            numbers = _numbers(sides)
-            condition = oracle.terms.all([failure.condition, *_plain_arguments(sides)])
+            condition = oracle.terms.all([failure.condition, *no_poison])
             bound = _least_bound(sides, condition, numbers)
             if bound is None or bound in seen:
                 continue
             seen.add(bound)
             condition = oracle.terms.all([condition, *_within(numbers, bound)])
             yield _input(sides, failure._replace(condition=condition), bound, is_open), bound
-
-
-def _numbers(sides: Sides) -> list[Term]:
-    return [first_pick(each) for each in sides.world.inputs]
-
-
-def _plain_arguments(sides: Sides) -> Iterator[Formula]:
-    return (sides.oracle.terms.no(each.poison) for each in sides.world.inputs)
 
 
 def _within(numbers: Sequence[Term], bound: int) -> list[Formula]:
@@ -74,7 +67,8 @@ def _least_bound(sides: Sides, condition: Formula, numbers: Sequence[Term]) -> i
 def _input(sides: Sides, failure: Failure, bound: int, is_open: bool) -> Domain:
     world, oracle = sides.world, sides.oracle
     sides.restore(failure.saved)
-    small = [wish for most in (8, 1) for wish in _within(_numbers(sides), most)]
+    numbers = [first_pick(each) for each in world.inputs]
+    small = [*_within(numbers, 8), *_within(numbers, 1)]
     wishes = [*(_ordinary_caller(sides, bound) if is_open else ()), *small]
     model = oracle.model(failure.condition, *oracle.most_of(wishes, failure.condition))
     if model is None:
@@ -96,6 +90,5 @@ def _ordinary_caller(sides: Sides, bound: int) -> Iterator[Formula]:
         reading = OpenPaths(side).reading()
         for byte in reading.bytes((), visit.at, visit.size):
             is_one = terms.all([byte.bits == 1, byte.provenance == NULL, terms.no(byte.poison)])
-            yield first_pick(
-                SolverValue(byte.bits, byte.poison, tuple(reading.picks.values())), is_one
-            )
+            picks = tuple(reading.picks.values())
+            yield first_pick(SolverValue(byte.bits, byte.poison, picks), is_one)

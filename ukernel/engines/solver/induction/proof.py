@@ -39,56 +39,22 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, NamedTuple
 
-import z3
-
-from ukernel.engines.budget import Budget
-from ukernel.engines.executable import Executable
 from ukernel.engines.solver.cegis import Game
+from ukernel.engines.solver.induction import invariant, state
 from ukernel.engines.solver.induction.footprint import Changes, Footprint
-from ukernel.engines.solver.induction.memory_facts import Untouched, marks_of_all_trips
-from ukernel.engines.solver.induction.recursion import is_plainly_recursive
-from ukernel.engines.solver.induction.relation import (
-    Fact,
-    NotPoison,
-    Reader,
-    Relation,
-    Unchanged,
-    variables_of,
-)
-from ukernel.engines.solver.induction.segments import (
-    Arrival,
-    Progress,
-    Segments,
-    TrackedPaths,
-    loops_of,
-)
-from ukernel.engines.solver.induction.state import (
-    SOURCE,
-    TARGET,
-    Field,
-    NoProof,
-    Pair,
-    Register,
-    Values,
-    Variable,
-)
+from ukernel.engines.solver.induction.segments import Arrival, Progress, Segments, TrackedPaths
+from ukernel.engines.solver.induction.state import SOURCE, TARGET, NoProof, Pair, Sides, Variable
 from ukernel.engines.solver.open_world import layout
 from ukernel.engines.solver.open_world.paths import stored
 from ukernel.engines.solver.open_world.visible import VisibleMemory
-from ukernel.engines.solver.open_world.world import SymbolicMemory, World
 from ukernel.engines.solver.oracle import Undecided
 from ukernel.engines.solver.refinement_formula import refinement_game
 from ukernel.engines.solver.runs import MEMBER, Agreement, Member, Outcome, SolverValue, first_pick
 from ukernel.engines.solver.search import decide
 from ukernel.engines.solver.terms import Formula, Term, occurring, substitute
-from ukernel.ir.nodes import Op
 from ukernel.ir.types import leaf_widths
-from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Outline, UndefinedBehavior
 from ukernel.semantics.objects import ANY
 from ukernel.semantics.steps import Node
@@ -109,7 +75,7 @@ QUICK_LOOK = 300_000
 class Proof:
     """For the step from a pair of cut points: what holds there, and how the source answers."""
 
-    relation: Relation = field(default_factory=Relation)
+    relation: invariant.Relation = field(default_factory=invariant.Relation)
     # No step comes back here: it stands for the first trip alone.
     is_first_trip: bool = False
     # How many segments the source may run.
@@ -118,88 +84,6 @@ class Proof:
     answers: dict[int, tuple[int, int]] = field(default_factory=dict)
     # The proofs for the pairs of cut points that this step is the first to come to.
     inner: dict[Hashable, Proof] = field(default_factory=dict)
-
-
-class Failure(NamedTuple):
-    """When a step goes wrong. That is a fault only if some execution gets to such a state."""
-
-    condition: Formula
-    saved: list[dict[str, Any]]
-
-
-class Sides:
-    """The two programs, cut at their loops, on one input of the open world.
-
-    `deleted` has the heads of the source's loops that the target is taken not to have.
-    """
-
-    def __init__(
-        self, world: World, budget: Budget, cuts_after_test: bool, deleted: Collection[Node]
-    ) -> None:
-        self.world, self.budget, self.oracle = world, budget, world.oracle
-        self.executables, self.deleted = world.executables, deleted
-        if any(map(_is_not_monotonic, self.executables)):
-            raise NoProof
-        self.loops = ours, theirs = tuple(map(loops_of, self.executables))
-        bodies = {loop.body for loop in ours if loop.body and loop.head not in deleted}
-        self.cuts = (
-            {loop.head for loop in ours} | bodies,
-            {(cuts_after_test and loop.body) or loop.head for loop in theirs},
-        )
-        world.begin(budget, unrolling=0)
-        self.sides = world.source, world.target
-        if any(side.run.outcomes for side in self.sides):
-            raise NoProof
-        self.memory = SymbolicMemory(world)
-        self.assumptions = world.assumptions
-        self.is_recursive = is_plainly_recursive(*self.executables)
-        self.havocs = 0
-        self.failures: list[Failure] = []
-        self.inputs = list(world.variables)
-        self.at_entry = self.saved()
-
-    def share_locals(self, counterparts: dict[Op, Hashable]) -> None:
-        """Give these locals one id on both sides, so that their contents can be compared."""
-        for side in self.sides:
-            side.sites = {**counterparts, **side.sites}
-        self.at_entry = self.saved()
-
-    def plain_pointers(self, size: int) -> Iterator[Formula]:
-        """That each pointer argument is the start of an ordinary object of its own."""
-        environment, terms = self.world.environment, self.oracle.terms
-        for at, (object, offset) in enumerate(self.world.pointers.values()):
-            facts = environment.facts(first_pick(object))
-            yield from (terms.no(object.poison), first_pick(offset) == 0, facts.is_alive)
-            yield from (first_pick(object) == 4 * (2048 + at), terms.no(facts.is_constant))
-            yield from (facts.address == (at + 1) << 44, facts.size == size)
-
-    @cached_property
-    def simple_input(self) -> Formula:
-        """The solver finds a model much sooner among small numbers and plain pointers."""
-        numbers = (first_pick(each) for each in self.world.inputs)
-        small = [z3.LShR(number, 8) == 0 for number in numbers if number.size() > 8]
-        return self.oracle.terms.all([*small, *self.plain_pointers(size=1 << 40)])
-
-    def saved(self) -> list[dict[str, Any]]:
-        """What each side has gathered, so that a step sees only what came before it."""
-        return [_copied(vars(side)) for side in self.sides]
-
-    def note_failure(self, *conditions: Formula) -> None:
-        self.failures.append(Failure(self.oracle.terms.all(conditions), self.saved()))
-
-    def restore(self, saved: list[dict[str, Any]]) -> None:
-        for side, fields in zip(self.sides, saved, strict=True):
-            vars(side).update(_copied(fields))
-
-
-def _copied(fields: dict[str, Any]) -> dict[str, Any]:
-    """A step changes a side only through its containers and flags."""
-    return {k: copy(v) for k, v in fields.items() if isinstance(v, list | dict | set | bool)}
-
-
-def _is_not_monotonic(executable: Executable) -> bool:
-    each = (step for plan in executable.plans.values() for step in plan.steps())
-    return any(isinstance(step, steps.RequireSame) for step in each)
 
 
 class Hypothesis:
@@ -217,21 +101,17 @@ class Hypothesis:
         # No other fact can be about them.
         self.shown = {a: b for a, b in self.partners.items() if a in sets or b in sets}
         undefined = {*sets, *self.shown}
-        self.facts: list[Fact] = [
-            fact for fact in self.relation.facts if undefined.isdisjoint(variables_of(fact))
-        ]
+        facts = self.relation.facts
+        self.facts = [fact for fact in facts if undefined.isdisjoint(invariant.variables_of(fact))]
         # Those that are compared as one value, and then share one pick.
         tied = self.relation.tied
         self.joint = {*tied, *(b for a, b in self.shown.items() if a in tied)}
 
-    def reader(self, values: Values) -> Reader:
-        return Reader(self.terms, values, self.at_entry)
-
-    def _facts_hold(self, values: Values) -> Formula:
-        read = self.reader(values)
+    def _facts_hold(self, values: state.Values) -> Formula:
+        read = invariant.Reader(self.terms, values, self.at_entry)
         return self.terms.all(fact.holds(read) for fact in self.facts)
 
-    def undefined_in(self, values: Values) -> tuple[frozenset[Variable], frozenset[Variable]]:
+    def undefined_in(self, values: state.Values) -> tuple[frozenset[Variable], frozenset[Variable]]:
         """The variables that have picks, and those that share some."""
         holders: dict[tuple[int, int], list[Variable]] = {}
         for variable in self.varying:
@@ -268,13 +148,14 @@ class Hypothesis:
             target_sees = _Memory(theirs, lambda object: footprint.is_havocked(TARGET, object))
             yield from source_sees.beside(target_sees)
 
-    def any_state(self) -> tuple[Pair, Values, Formula]:
+    def any_state(self) -> tuple[Pair, state.Values, Formula]:
         """The two sides at the start of any trip, their variables, and what is known of those."""
         values, footprint, sides = self._any_values(), self.footprint, self.sides
         sides.havocs += 1
         name, arrivals = f"loop {sides.havocs}", []
-        marks = marks_of_all_trips(footprint, self.relation.memory_facts, name)
-        untouched = [f.place for f in self.relation.memory_facts if isinstance(f, Untouched)]
+        facts = self.relation.memory_facts
+        marks = invariant.marks_of_all_trips(footprint, facts, name)
+        untouched = [fact.place for fact in facts if isinstance(fact, invariant.Untouched)]
         for at, arrival in enumerate(self.entry.arrivals):
             paths = arrival.paths.clone()
             paths.guard, paths.decisions, paths.events = self.terms.true, (), ()
@@ -282,14 +163,14 @@ class Hypothesis:
             paths.shadow += marks[at]
             paths.clock += self.relation.changes.has_events
             for each in self.varying:
-                if each.side == at and isinstance(each, Register):
+                if each.side == at and isinstance(each, state.Register):
                     paths.frames[each.depth][each.slot] = paths.known_if_plain(values[each])
             if footprint.has_havoc:
                 paths.log += (havoc := footprint.havoc(at, name, untouched),)
                 paths.lifetimes += (havoc,)
             for cell in (cell for cell in footprint.cells if cell.side == at):
-                fields = (values[Field(at, cell, n)] for n in range(len(leaf_widths(cell.type))))
-                paths.store(footprint.location(cell), cell.type, list(fields))
+                fields = [state.Field(at, cell, n) for n in range(len(leaf_widths(cell.type)))]
+                paths.store(footprint.location(cell), cell.type, [values[f] for f in fields])
             arrivals.append(arrival._replace(paths=paths))
         return Pair(arrivals[SOURCE], arrivals[TARGET]), values, self._facts_hold(values)
 
@@ -301,7 +182,7 @@ class Hypothesis:
         for each in sorted(self.varying, key=lambda each: -each.side):
             width, own = values[each].bits.size(), tuple[Term, ...]()
             poison = terms.false
-            if NotPoison(each) not in facts:
+            if invariant.NotPoison(each) not in facts:
                 poison = terms.is_set(environment.variable(1))
             if each in self.partners:
                 partner = values[self.partners[each]]
@@ -314,7 +195,7 @@ class Hypothesis:
                     picks[group] = run.pick(MEMBER, (Member(("trip", self.sides.havocs, group)),))
                 own = (picks[group],)
                 bits = world.oracle.function("carried", [MEMBER], width)(*own)
-            elif Unchanged(each) in facts:
+            elif invariant.Unchanged(each) in facts:
                 bits = first_pick(values[each])
             else:
                 bits = environment.variable(width)
@@ -335,10 +216,6 @@ def _never(condition: Formula, paths: TrackedPaths) -> Agreement:
     return Agreement(condition, [paths.constant(0, 1)], [paths.constant(1, 1)])
 
 
-def _only_where(condition: Formula, agreement: Agreement, paths: TrackedPaths) -> Agreement:
-    return agreement._replace(condition=paths.terms.all([condition, agreement.condition]))
-
-
 class Step:
     """Both sides, run from the entry or from any state that a hypothesis allows.
 
@@ -354,7 +231,7 @@ class Step:
         self.start: Pair | None = None
         # When the source has UB before any event of this step, and the picks that it tests.
         self.silent_ub, self.tested = self.terms.false, list[Term]()
-        self.values: Values = {}
+        self.values: state.Values = {}
         sides.restore(hypothesis.before.saved if hypothesis else sides.at_entry)
         if hypothesis:
             self.start, self.values, known = hypothesis.any_state()
@@ -505,7 +382,9 @@ def check(sides: Sides, proof: Proof, hypothesis: Hypothesis | None = None) -> l
         (ours, theirs), demands = pair.paths, list(reached.demands(pair))
         if pair.waits:
             source.outcomes.append(Outcome(ours.guard, (), _WHILE_THE_TARGET_WAITS))
-            source.obligations += (_only_where(ours.guard, each, ours) for each in demands)
+            for each in demands:
+                condition = step.terms.all([ours.guard, each.condition])
+                source.obligations.append(each._replace(condition=condition))
         else:
             source.outcomes.append(_Answer(ours, {theirs: demands}).outcome())
     target.outcomes += [_Answer(arrival.paths).outcome() for arrival in step.arrivals]

@@ -16,10 +16,10 @@ from ukernel.engines.partial_undef import with_any_set
 from ukernel.engines.solver.induction.footprint import UnsharedObject
 from ukernel.engines.solver.induction.houdini import Houdini, Strategy
 from ukernel.engines.solver.induction.leads import leads
-from ukernel.engines.solver.induction.proof import Proof, Sides, Step, check
+from ukernel.engines.solver.induction.proof import Proof, Step, check
 from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.engines.solver.induction.segments import Loop, Progress, loops_of
-from ukernel.engines.solver.induction.state import NoProof
+from ukernel.engines.solver.induction.state import NoProof, Sides
 from ukernel.engines.solver.induction.wording import paired_calls, paired_loops
 from ukernel.engines.solver.open_world.environment import Environment
 from ukernel.engines.solver.open_world.world import World
@@ -82,11 +82,6 @@ class Induction:
             sides.share_locals(_locals_of_one_name(self.source, self.target))
         return sides
 
-    def _has_only_real_inputs(self, sides: Sides) -> bool:
-        """A proof may cover more inputs than were asked about, but a counterexample must not."""
-        has_more_sets = sides.world.has_sets and Undefined in self.excluded
-        return not (sides.is_recursive or has_more_sets)
-
     def is_counted_out(self) -> bool:
         """Whether the source's loops plainly end after a few trips, whatever the input."""
 
@@ -114,7 +109,9 @@ class Induction:
                 strategy = pending.pop(0)
                 try:
                     sides = self._sides(oracle, strategy, shares_locals)
-                    if strategy.has_bounds and self._has_only_real_inputs(sides):
+                    # A proof may cover more inputs than were asked about, but a lead must not.
+                    has_more_sets = sides.world.has_sets and Undefined in self.excluded
+                    if strategy.has_bounds and not (sides.is_recursive or has_more_sets):
                         for_leads.append(sides)
                     return Result(self._prove(sides, strategy))
                 except UnsharedObject:
@@ -143,9 +140,8 @@ class Induction:
         ours, theirs = loops_of(self.source), loops_of(self.target)
         if len(ours) > len(theirs):
             idle = [loop.head for loop in ours if _could_be_deleted(loop)]
-            for deleted in islice(
-                combinations(idle, len(ours) - len(theirs)), _MOST_GUESSES_AT_DELETED
-            ):
+            guesses = combinations(idle, len(ours) - len(theirs))
+            for deleted in islice(guesses, _MOST_GUESSES_AT_DELETED):
                 yield Strategy(has_bounds=True, deleted=deleted)
         if not (ours and theirs):
             yield from [Strategy()] if self._is_recursive else ()
@@ -170,11 +166,8 @@ class Induction:
 
 def _anything_for(argument: Argument) -> Argument:
     any_set = typed(AnySet(Numbers.every(argument.width)), argument.type)
-    return replace(
-        argument,
-        numbers=None,
-        others=(typed(poison_for(argument.name, argument.width), argument.type), any_set),
-    )
+    poison = typed(poison_for(argument.name, argument.width), argument.type)
+    return replace(argument, numbers=None, others=(poison, any_set))
 
 
 def _unrolled_by(ours: Collection[Loop], theirs: Collection[Loop]) -> int:
@@ -209,8 +202,8 @@ def _locals_of_one_name(source: Executable, target: Executable) -> dict[Op, Hash
     sides: list[dict[Op, Hashable]] = []
     for side in (source, target):
         keys, seen = dict[Op, Hashable](), Counter[str]()
-        for step in (step for plan in side.plans.values() for step in plan.steps()):
-            if isinstance(step, steps.Allocate) and isinstance(step.op, Op):
+        for step in side.steps_of(steps.Allocate):
+            if isinstance(step.op, Op):
                 # Passes renumber the values that have no name, so those go by their order.
                 name = step.name.rstrip("0123456789")
                 keys[step.op] = "local", name, seen[name]

@@ -36,7 +36,7 @@ class Loop:
     """`nodes` begin with its head and end with its latch."""
 
     def __init__(self, plan: Plan, latch: Node) -> None:
-        self.head, self.latch = latch.exit.jumps[0].target, latch
+        self.head, self.latch = _head_of(latch), latch
         first, last = plan.order[self.head], plan.order[latch]
         self.nodes = dict.fromkeys(n for n, at in plan.order.items() if first <= at <= last)
         self.position = plan.latches[latch].position

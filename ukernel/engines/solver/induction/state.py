@@ -1,16 +1,24 @@
-"""The state of the two sides at a pair of cut points, and the names of its variables."""
+"""The two sides, their state at a pair of cut points, and the names of its variables."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from copy import copy
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import z3
+
+from ukernel.engines.budget import Budget
 from ukernel.engines.planning.plan import Plan
-from ukernel.engines.solver.induction.segments import Arrival
-from ukernel.engines.solver.runs import SolverValue
+from ukernel.engines.solver.induction.recursion import is_plainly_recursive
+from ukernel.engines.solver.induction.segments import Arrival, loops_of
+from ukernel.engines.solver.open_world.world import SymbolicMemory, World
+from ukernel.engines.solver.runs import SolverValue, first_pick
+from ukernel.engines.solver.terms import Formula
+from ukernel.ir.nodes import Op
 from ukernel.ir.types import FloatType, IntegerType, Type, leaf_types
-from ukernel.semantics.steps import Slot
+from ukernel.semantics.steps import Node, RequireSame, Slot
 
 SOURCE, TARGET = 0, 1
 
@@ -93,3 +101,81 @@ class Pair:
     def written(self) -> set[Register]:
         """Those that may have been written since the step began."""
         return {Register(side, *each) for side, p in enumerate(self.paths) for each in p.written}
+
+
+class Failure(NamedTuple):
+    """When a step goes wrong. That is a fault only if some execution gets to such a state."""
+
+    condition: Formula
+    saved: list[dict[str, Any]]
+
+
+class Sides:
+    """The two programs, cut at their loops, on one input of the open world.
+
+    `deleted` has the heads of the source's loops that the target is taken not to have.
+    """
+
+    def __init__(
+        self, world: World, budget: Budget, cuts_after_test: bool, deleted: Collection[Node]
+    ) -> None:
+        self.world, self.budget, self.oracle = world, budget, world.oracle
+        self.executables, self.deleted = world.executables, deleted
+        # The proof leans on monotonicity, which `returned` breaks.
+        if any(any(side.steps_of(RequireSame)) for side in self.executables):
+            raise NoProof
+        self.loops = ours, theirs = tuple(map(loops_of, self.executables))
+        bodies = {loop.body for loop in ours if loop.body and loop.head not in deleted}
+        self.cuts = (
+            {loop.head for loop in ours} | bodies,
+            {(cuts_after_test and loop.body) or loop.head for loop in theirs},
+        )
+        world.begin(budget, unrolling=0)
+        self.sides = world.source, world.target
+        if any(side.run.outcomes for side in self.sides):
+            raise NoProof
+        self.memory = SymbolicMemory(world)
+        self.assumptions = world.assumptions
+        self.is_recursive = is_plainly_recursive(*self.executables)
+        self.havocs = 0
+        self.failures: list[Failure] = []
+        self.inputs = list(world.variables)
+        self.at_entry = self.saved()
+
+    def share_locals(self, counterparts: dict[Op, Hashable]) -> None:
+        """Give these locals one id on both sides, so that their contents can be compared."""
+        for side in self.sides:
+            side.sites = {**counterparts, **side.sites}
+        self.at_entry = self.saved()
+
+    def plain_pointers(self, size: int) -> Iterator[Formula]:
+        """That each pointer argument is the start of an ordinary object of its own."""
+        environment, terms = self.world.environment, self.oracle.terms
+        for at, (object, offset) in enumerate(self.world.pointers.values()):
+            facts = environment.facts(first_pick(object))
+            yield from (terms.no(object.poison), first_pick(offset) == 0, facts.is_alive)
+            yield from (first_pick(object) == 4 * (2048 + at), terms.no(facts.is_constant))
+            yield from (facts.address == (at + 1) << 44, facts.size == size)
+
+    @cached_property
+    def simple_input(self) -> Formula:
+        """The solver finds a model much sooner among small numbers and plain pointers."""
+        numbers = (first_pick(each) for each in self.world.inputs)
+        small = [z3.LShR(number, 8) == 0 for number in numbers if number.size() > 8]
+        return self.oracle.terms.all([*small, *self.plain_pointers(size=1 << 40)])
+
+    def saved(self) -> list[dict[str, Any]]:
+        """What each side has gathered, so that a step sees only what came before it."""
+        return [_copied(vars(side)) for side in self.sides]
+
+    def note_failure(self, *conditions: Formula) -> None:
+        self.failures.append(Failure(self.oracle.terms.all(conditions), self.saved()))
+
+    def restore(self, saved: list[dict[str, Any]]) -> None:
+        for side, fields in zip(self.sides, saved, strict=True):
+            vars(side).update(_copied(fields))
+
+
+def _copied(fields: dict[str, Any]) -> dict[str, Any]:
+    """A step changes a side only through its containers and flags."""
+    return {k: copy(v) for k, v in fields.items() if isinstance(v, list | dict | set | bool)}

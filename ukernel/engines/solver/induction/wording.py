@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import z3
 
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import PairedLoops
-from ukernel.engines.solver.induction.proof import Hypothesis
-from ukernel.engines.solver.induction.relation import (
+from ukernel.engines.solver.induction.invariant import (
     Allows,
     Bounded,
     Congruent,
@@ -17,10 +17,10 @@ from ukernel.engines.solver.induction.relation import (
     Fact,
     InStep,
     Operand,
-    Order,
     Start,
     Unchanged,
 )
+from ukernel.engines.solver.induction.proof import Hypothesis
 from ukernel.engines.solver.induction.segments import Arrival
 from ukernel.engines.solver.induction.state import Cell, Field, Register, Variable
 from ukernel.engines.solver.runs import first_pick
@@ -66,13 +66,10 @@ class _Wording:
         self.equations += [fact for fact in hypothesis.facts if isinstance(fact, Allows)]
 
     def lines(self) -> Iterator[str]:
-        for fact in sorted(
-            [*self.equations, *self.hypothesis.facts], key=lambda f: isinstance(f, Bounded)
-        ):
-            try:
+        facts = [*self.equations, *self.hypothesis.facts]
+        for fact in sorted(facts, key=lambda each: isinstance(each, Bounded)):
+            with suppress(_Nameless):
                 yield from self._told(fact)
-            except _Nameless:
-                continue
         uses_memory = any(side.uses_memory for side in self.hypothesis.sides.executables)
         if self.hypothesis.footprint.has_havoc and uses_memory:
             yield "the source's memory = the target's memory"
@@ -95,8 +92,8 @@ class _Wording:
             if Congruent(fact.a, fact.bits + 1) not in self.hypothesis.facts:
                 yield f"{self._owned(fact.a)} has moved by a multiple of {2**fact.bits}"
         elif isinstance(fact, Bounded) and self._is_tightest(fact) and not self._parts(fact.a)[1:]:
-            name = fact.order.value
-            sign, note = _SIGNS.get(name[1:], "≠"), ", unsigned" if name[0] == "u" else ""
+            sign = _SIGNS.get(fact.order[1:], "≠")
+            note = ", unsigned" if fact.order.startswith("u") else ""
             yield f"{self._owned(fact.a)} {sign} {self._name(fact.bound)}{note}"
 
     def _equation(self, fact: Allows) -> str:
@@ -121,7 +118,7 @@ class _Wording:
     def _is_tightest(self, fact: Bounded) -> bool:
         """Of the bounds with one limit, the first says most. Unsigned, x ≥ 0 is no news."""
         bound = self._name(fact.bound)
-        if (fact.order, bound) == (Order.UGE, "0") or Unchanged(fact.a) in self.hypothesis.facts:
+        if (fact.order, bound) == ("uge", "0") or Unchanged(fact.a) in self.hypothesis.facts:
             return False
         others = (f for f in self.hypothesis.facts if isinstance(f, Bounded) and f.a == fact.a)
         return next(each for each in others if each.bound == fact.bound) == fact
