@@ -2,15 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.dialects.common import (
-    arithmetic,
-    bitwise,
-    casts,
-    comparisons,
-    floats,
-    overflow,
-    whole_values,
-)
+from ukernel.dialects.common import arithmetic, bitwise, casts, comparisons, floats, whole_values
 from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.dialects.common.fast_math import FAST_MATH
 from ukernel.dialects.common.forms import Cast, Elementwise, FastMath, SameType, booleans_like
@@ -144,9 +136,11 @@ ARITH.define("arith.floordivsi", arithmetic.signed_divide_down, BINARY, SIGNED_D
 ARITH.define("arith.remui", arithmetic.unsigned_remainder, BINARY, UNSIGNED_DIVISION)
 ARITH.define("arith.remsi", arithmetic.signed_remainder, BINARY, SIGNED_DIVISION)
 
-ARITH.define("arith.addui_extended", overflow.unsigned_add_with_flag, WITH_CARRY, PURE_COMMUTATIVE)
-ARITH.define("arith.mului_extended", overflow.unsigned_full_product, TWO_HALVES, PURE_COMMUTATIVE)
-ARITH.define("arith.mulsi_extended", overflow.signed_full_product, TWO_HALVES, PURE_COMMUTATIVE)
+ARITH.define(
+    "arith.addui_extended", arithmetic.unsigned_add_with_flag, WITH_CARRY, PURE_COMMUTATIVE
+)
+ARITH.define("arith.mului_extended", arithmetic.unsigned_full_product, TWO_HALVES, PURE_COMMUTATIVE)
+ARITH.define("arith.mulsi_extended", arithmetic.signed_full_product, TWO_HALVES, PURE_COMMUTATIVE)
 
 ARITH.define("arith.andi", bitwise.bit_and, BINARY, PURE_COMMUTATIVE)
 ARITH.define("arith.ori", bitwise.bit_or, BINARY, PURE_COMMUTATIVE)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ukernel.dialects.common import bitwise, floats, overflow
+from ukernel.dialects.common import arithmetic, bitwise, floats
 from ukernel.dialects.common.fast_math import FAST_MATH
 from ukernel.dialects.common.forms import FastMath, SameType
 from ukernel.ir.registry import Dialect, Language
@@ -11,7 +11,7 @@ from ukernel.ir.traits import PURE
 MATH = Dialect(Language.MLIR, "math")
 INTEGER, FLOAT = SameType(1), SameType(1, flags=FastMath())
 
-MATH.define("math.absi", overflow.absolute, INTEGER, PURE)
+MATH.define("math.absi", arithmetic.absolute, INTEGER, PURE)
 MATH.define("math.ctpop", bitwise.count_ones, INTEGER, PURE)
 MATH.define("math.ctlz", bitwise.count_leading_zeros, INTEGER, PURE)
 MATH.define("math.cttz", bitwise.count_trailing_zeros, INTEGER, PURE)

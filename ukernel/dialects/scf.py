@@ -103,9 +103,8 @@ def _advance_signed(m: Machine, counter: Bits, step: Bits) -> Bits:
 
 
 def _require_positive(m: Machine, step: Bits, *, unsigned: bool) -> tuple[()]:
-    m.ub_if(
-        step == 0 if unsigned else (step == 0) | step.is_negative, "a step that is not positive"
-    )
+    is_not_positive = step == 0 if unsigned else (step == 0) | step.is_negative
+    m.ub_if(is_not_positive, "a step that is not positive")
     return ()
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ukernel.ir.accesses import PointerEffect
-from ukernel.ir.errors import NotModeled, Position
+from ukernel.ir.errors import InvalidProgram, NotModeled, Position
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.promises import PromiseList, Promises
 from ukernel.ir.registry import Definition, Language
@@ -186,6 +186,12 @@ class Op:
     def function(self) -> Function | None:
         parent = self.parent
         return parent.function if isinstance(parent, Op) else parent
+
+    def invalid(self, message: str) -> InvalidProgram:
+        return InvalidProgram(message, self.position)
+
+    def not_modeled(self, message: str) -> NotModeled:
+        return NotModeled(message, self.position)
 
     def used_values(self) -> Iterator[Value]:
         yield from self.operands

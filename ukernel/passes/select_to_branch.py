@@ -16,6 +16,7 @@ from ukernel.rewriting.cloning import name_after
 from ukernel.rewriting.loops import reshapes_control_flow
 from ukernel.rewriting.ops import new_op
 from ukernel.rewriting.remarks import declined, did
+from ukernel.rewriting.spelling import spell
 
 
 @compiler_pass(
@@ -33,10 +34,14 @@ def select_to_branch(function: Function, *, no_freeze: bool = False) -> None:
         condition = original if no_freeze else frozen(original, before=select)
         freezing = "" if condition is original else ", and froze its condition"
         did(select, f"turned the select {select.result} into a branch{freezing}")
-        if dialect_of(select.definition).name == "arith" or select.parent is not function:
-            _branch_to_regions(select, condition)
-        else:
+        if select.parent is function and _has_a_branch_in_its_dialect(select):
             _branch_to_blocks(select, condition)
+        else:
+            _branch_to_regions(select, condition)
+
+
+def _has_a_branch_in_its_dialect(select: Op) -> bool:
+    return dialect_of(spell(select, "cond_br", [I1])) == dialect_of(select.definition)
 
 
 def _branch_to_regions(select: Op, condition: Value) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from operator import eq, gt, lt
 
-from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import TypeRule
 from ukernel.ir.rules import element_width_of, require, require_counts, require_one_shape
@@ -43,8 +42,7 @@ def _elements(op: Op) -> list[Type]:
 def _number_width_of(value: Value, op: Op) -> int:
     element = element_of(value.type)
     if not isinstance(element, IntegerType | FloatType):
-        message = f"{op.spelling} works on integers and floats, not {value.type}."
-        raise InvalidProgram(message, op.position)
+        raise op.invalid(f"{op.spelling} works on integers and floats, not {value.type}.")
     return element.width
 
 

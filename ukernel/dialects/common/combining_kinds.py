@@ -39,8 +39,6 @@ _ON_INTEGERS = {
     "minsi": Combiner(arithmetic.signed_min, lambda width: _all_ones(width - 1)),
     "maxsi": Combiner(arithmetic.signed_max, lambda width: 1 << (width - 1)),
 }
-
-
 _ON_FLOATS = {
     "add": _on_floats(floats.add, -0.0),
     "mul": _on_floats(floats.multiply, 1.0),
@@ -49,8 +47,6 @@ _ON_FLOATS = {
     "minimumf": _on_floats(floats.minimum, inf),
     "maximumf": _on_floats(floats.maximum, -inf),
 }
-
-
 KINDS = tuple(_ON_INTEGERS | _ON_FLOATS)
 
 

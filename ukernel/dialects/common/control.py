@@ -10,7 +10,7 @@ from ukernel.attributes.calling_conventions import require_fitting_call
 from ukernel.attributes.coverage import require_builtin
 from ukernel.dialects.common.heap import call_heap_function
 from ukernel.ir import rules
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.errors import suggestion
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
 from ukernel.ir.rules import require
@@ -65,7 +65,7 @@ def _return(op: Op) -> None:
     rules.require_counts(op, None, 0)
     function = op.parent
     if not isinstance(function, Function):
-        raise InvalidProgram(f"{op.spelling} cannot stand inside another op.", op.position)
+        raise op.invalid(f"{op.spelling} cannot stand inside another op.")
     rules.require_types(op.operands, function.result_types, op, f"{function} returns")
 
 
@@ -87,7 +87,7 @@ def _call(op: Op) -> None:
     name, functions = str(op.attributes.get("callee")), op.function.module.functions
     if name not in functions:
         hint = suggestion(f"@{name}", map(repr, functions.values()))
-        raise InvalidProgram(f"@{name} is neither defined nor declared.{hint}", op.position)
+        raise op.invalid(f"@{name} is neither defined nor declared.{hint}")
     if functions[name].not_modeled is None:
         takes = functions[name].argument_types
         fixed = op.operands[: len(takes)] if functions[name].is_variadic else op.operands
@@ -107,7 +107,7 @@ def call(flow: Flow, *arguments: SymbolicValue, callee: str) -> list[SymbolicVal
     function = callee_of(flow.op)
     if function.is_variadic and not powers_of(flow.op).is_event:
         message = f"{function} takes a variable number of arguments, but is no event."
-        raise NotModeled(f"{message} That is not modeled.", flow.op.position)
+        raise flow.op.not_modeled(f"{message} That is not modeled.")
     if function.is_declaration:
         arguments = tuple(_as_shown(flow, argument) for argument in arguments)
     return flow.call(callee, arguments)

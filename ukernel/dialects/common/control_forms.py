@@ -206,7 +206,7 @@ class Call(Form):
         callee = callee_of(op)
         if callee and callee.spelling != f"{dialect_of(op.definition).name}.func":
             message = f"{op.spelling} cannot call {callee}, which is defined by {callee.spelling}."
-            raise InvalidProgram(message, op.position)
+            raise op.invalid(message)
 
     def show(self, printer: Printer, op: Op) -> str:
         from ukernel.syntax.mlir.promises import listed_entries, whole_entries

@@ -5,28 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from ukernel.ir.errors import InvalidProgram
+from ukernel.ir import types as ir
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.rules import require, require_counts, require_one_type, require_types, width_of
-from ukernel.ir.types import (
-    I1,
-    POINTER,
-    FloatType,
-    IntegerType,
-    VectorType,
-    element_of,
-    leaf_types,
-    leaf_widths,
-)
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values, slots_of
 from ukernel.semantics.machine import Machine
 
 
 def length_of(value: Value, op: Op) -> int:
-    if not isinstance(value.type, VectorType) or len(value.type.shape) != 1:
-        raise InvalidProgram(f"{op.spelling} needs a vector, not {value.type}.", op.position)
+    if not isinstance(value.type, ir.VectorType) or len(value.type.shape) != 1:
+        raise op.invalid(f"{op.spelling} needs a vector, not {value.type}.")
     return value.type.shape[0]
 
 
@@ -51,7 +41,7 @@ def _extraction(op: Op) -> None:
     vector, index = op.operands
     length_of(vector, op)
     width_of(index, op)
-    require_types(op.results, [element_of(vector.type)], op, "an element of this vector is")
+    require_types(op.results, [ir.element_of(vector.type)], op, "an element of this vector is")
 
 
 @on_values("extractelement", _extraction)
@@ -61,13 +51,13 @@ def extract_element(flow: Flow, vector: SymbolicValue, index: SymbolicValue) -> 
     length = len(flow.parts(vector))
     if (place := _known_place(flow, length)) is not None:
         return flow.parts(vector)[place]
-    count = min(max(length - 1, 1).bit_length(), leaf_widths(index.type)[0])
+    count = min(max(length - 1, 1).bit_length(), ir.leaf_widths(index.type)[0])
     candidates, index = flow.parts(flow.use(vector)), flow.use(index)
     with flow.tied():
         # Each binary digit of the index rules out half of the elements.
-        for digit in flow.compute(_digits, [index], *[I1] * count, length=length, count=count):
+        for digit in flow.compute(_digits, [index], *[ir.I1] * count, length=length, count=count):
             candidates += candidates[-1:] * (len(candidates) % 2)
-            half = VectorType((len(candidates) // 2,), candidates[0].type)
+            half = ir.VectorType((len(candidates) // 2,), candidates[0].type)
             even, odd = (flow.assemble(half, candidates[start::2]) for start in (0, 1))
             candidates = flow.parts(flow.select(digit, odd, even))
     return candidates[0]
@@ -84,7 +74,7 @@ def _insertion(op: Op) -> None:
     length_of(vector, op)
     width_of(index, op)
     require_one_type(op, [vector, op.result])
-    require_types([element], [element_of(vector.type)], op, "an element of this vector is")
+    require_types([element], [ir.element_of(vector.type)], op, "an element of this vector is")
 
 
 @on_values("insertelement", _insertion)
@@ -99,7 +89,7 @@ def insert_element(
         return flow.assemble(vector.type, lanes)
     index = flow.use(index)
     with flow.tied():
-        hits = flow.compute(_hits, [index], *[I1] * len(lanes), length=len(lanes))
+        hits = flow.compute(_hits, [index], *[ir.I1] * len(lanes), length=len(lanes))
         lanes = [flow.select(hit, element, old) for hit, old in zip(hits, lanes, strict=True)]
     return flow.assemble(vector.type, lanes)
 
@@ -109,10 +99,10 @@ def _shuffling(op: Op) -> None:
     count, mask = 2 * length_of(op.operands[0], op), op.attributes.get("mask")
     require_one_type(op, op.operands)
     if not isinstance(mask, tuple):
-        raise InvalidProgram(f"{op.spelling} needs a mask.", op.position)
+        raise op.invalid(f"{op.spelling} needs a mask.")
     for at in mask:
         require(-1 <= at < count, op, f"the mask names element {at}, but there are only {count}.")
-    wanted = VectorType((len(mask),), element_of(op.operands[0].type))
+    wanted = ir.VectorType((len(mask),), ir.element_of(op.operands[0].type))
     require(op.result.type == wanted, op, f"this mask does not give a {op.result.type}.")
 
 
@@ -136,10 +126,10 @@ def shuffle(
 def _repacking(op: Op) -> None:
     require_counts(op, 1, 1)
     before, after = op.operands[0].type, op.result.type
-    if before == after == POINTER:
+    if before == after == ir.POINTER:
         return
     for type in (before, after):
-        holds_numbers = isinstance(element_of(type), IntegerType | FloatType)
+        holds_numbers = isinstance(ir.element_of(type), ir.IntegerType | ir.FloatType)
         require(holds_numbers, op, f"bitcast cannot go from {before} to {after}.")
     message = f"bitcast needs a result of the same width, but goes from {before} to {after}."
     require(size_in_bits(before) == size_in_bits(after), op, message)
@@ -169,8 +159,8 @@ def repack(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     # SPIR-V has one order on every machine.
     is_reversed = flow.function.module.layout.is_big_endian and not flow.op.definition.suits
     order = -1 if is_reversed else 1
-    element = leaf_types(type)[0]
-    pieces: list[list[SymbolicValue]] = [[] for _ in leaf_types(type)]
+    element = ir.leaf_types(type)[0]
+    pieces: list[list[SymbolicValue]] = [[] for _ in ir.leaf_types(type)]
     lanes = flow.leaves(flow.use(value))[::order]
     with flow.tied():
         for at, lane in enumerate(lanes):
@@ -185,7 +175,7 @@ def _pieces(flow: Flow, lane: SymbolicValue, start: int, step: int) -> Sequence[
     """Cut a number whose lowest bit stands at `start`, at each multiple of `step`."""
     width = size_in_bits(lane.type)
     edges = (0, *range(step - start % step, width, step), width)
-    types = [IntegerType(high - low) for low, high in pairwise(edges)]
+    types = [ir.IntegerType(high - low) for low, high in pairwise(edges)]
     return flow.compute(_cut, [lane], *types, edges=edges) if len(types) > 1 else [lane]
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable
 from functools import wraps
 
 from ukernel.dialects.common.forms import FAST_MATH_FLAGS
-from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.rules import require_counts, require_one_type
@@ -25,7 +24,7 @@ def float_width_of(value: Value, op: Op) -> int:
     """The width of a float, or of the floats in a vector or a tensor."""
     element = element_of(value.type)
     if not isinstance(element, FloatType):
-        raise InvalidProgram(f"{op.spelling} works on floats, not {value.type}.", op.position)
+        raise op.invalid(f"{op.spelling} works on floats, not {value.type}.")
     return element.width
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import I1, ShapeType, Type, with_element
 from ukernel.syntax.mlir.directives import Directive, Output
@@ -53,7 +52,7 @@ class Flags(Directive):
                 message = f"{spelling} takes this flag after its operands, as overflow<{flag}>."
             else:
                 message = f"{spelling} has no {word} flag."
-            raise InvalidProgram(message, tokens.current.position)
+            raise tokens.current.invalid(message)
 
     def take(self, reader: Reader, draft: Draft) -> None:
         def read_overflow() -> None:
@@ -166,9 +165,7 @@ class Elementwise(Format):
         # We hold a shape as a tensor, but to MLIR it is none.
         for value in (*op.operands, *op.results):
             if isinstance(value.type, ShapeType):
-                raise InvalidProgram(
-                    f"{op.spelling} works on numbers, not {value.type}.", op.position
-                )
+                raise op.invalid(f"{op.spelling} works on numbers, not {value.type}.")
 
 
 class SameType(Elementwise):

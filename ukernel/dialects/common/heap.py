@@ -9,7 +9,6 @@ from ukernel.analysis.memory.accesses import number_in
 from ukernel.analysis.memory.attribute_violations import allowed_access
 from ukernel.attributes.coverage import require_known
 from ukernel.attributes.on_values import hold_to
-from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.types import I1, I64, POINTER
 from ukernel.semantics import formulas
@@ -118,8 +117,8 @@ def _require_true(flow: Flow, name: str, promises: Promises) -> None:
         )
         require_known(rest, flow.op.position)
         for promise in filter(None, (find(part, word) for word in false)):
-            raise NotModeled(f"{promise.name} on @{name} is not modeled.", flow.op.position)
+            raise flow.op.not_modeled(f"{promise.name} on @{name} is not modeled.")
     for location in ["inaccessiblemem", "argmem"] if frees else ["inaccessiblemem"]:
         if len(allowed_access(promises.whole, location)) < 2:
             message = f"a promise that @{name} leaves {location} alone is not modeled."
-            raise NotModeled(message, flow.op.position)
+            raise flow.op.not_modeled(message)

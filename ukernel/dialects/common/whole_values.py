@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from math import prod
 
 from ukernel.ir import rules
-from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import require
 from ukernel.ir.types import I1, TensorType, VectorType, element_of, leaf_widths
@@ -42,8 +41,7 @@ def _count(type: TensorType | VectorType) -> int:
 
 def _sizes(flow: Flow, type: TensorType) -> list[SymbolicValue]:
     if None in type.shape:
-        message = f"{flow.op.spelling} of a dynamic shape is not modeled."
-        raise NotModeled(message, flow.op.position)
+        raise flow.op.not_modeled(f"{flow.op.spelling} of a dynamic shape is not modeled.")
     return [flow.number(size or 0) for size in type.shape]
 
 

@@ -11,7 +11,6 @@ from ukernel.dialects.common.combining_kinds import KINDS, combined, combiners, 
 from ukernel.dialects.gpu.places import one_number, result_type
 from ukernel.dialects.llvm.family import Family
 from ukernel.ir import rules
-from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require
@@ -353,7 +352,7 @@ def numbered_barrier(flow: Flow, number: SymbolicValue) -> None:
     """Wait for the whole block, and see what it has written. UB unless all come together."""
     if not isinstance(which := flow.op.operands[0], Constant) or which.number > 15:
         message = "a barrier whose number is not a constant from 0 to 15 is not modeled."
-        raise NotModeled(message, flow.op.position)
+        raise flow.op.not_modeled(message)
     barrier.function(flow)
 
 

@@ -12,7 +12,6 @@ from ukernel.attributes.calling_conventions import require_fitting_call
 from ukernel.attributes.coverage import require_known
 from ukernel.attributes.on_values import hold_to
 from ukernel.dialects.gpu import collectives, places
-from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function
 from ukernel.semantics.flow import Flow, SymbolicValue
 
@@ -33,15 +32,14 @@ def call_lane_function(
     for part in (flow.op.promises.whole, promises.whole, promises.result, *promises.arguments):
         require_known(part, flow.op.position)
         for name in sorted(false.intersection(promise.name for promise in part)):
-            raise NotModeled(f"{name} on {callee} is not modeled.", flow.op.position)
+            raise flow.op.not_modeled(f"{name} on {callee} is not modeled.")
     arguments = [
         hold_to(flow, argument, promises.of_argument(index), "a noundef argument")
         for index, argument in enumerate(arguments)
     ]
     if callee.name in REDUCTIONS:
-        result = collectives.subgroup_reduce.function(
-            flow, *arguments, kind=REDUCTIONS[callee.name]
-        )
+        kind = REDUCTIONS[callee.name]
+        result = collectives.subgroup_reduce.function(flow, *arguments, kind=kind)
     else:
         result = _MEANINGS[callee.name](flow, *arguments)
     return [hold_to(flow, result, promises.result, "a noundef result")] if result else []

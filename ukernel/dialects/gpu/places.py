@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -36,45 +37,43 @@ def result_type(flow: Flow) -> IntegerType:
     return flow.op.result.type
 
 
-def _bounded(flow: Flow, count: int, upper_bound: int | None, what: str) -> None:
+def _bounded(
+    flow: Flow, number: Callable[[int], int], count: int, upper_bound: int | None, what: str
+) -> SymbolicValue:
+    """The `number` of each lane. It is UB if the `count` of `what` exceeds the bound."""
+    own = by_lane(flow, number, result_type(flow))
     if upper_bound is not None and count > upper_bound:
         flow.ub(f"{what.format(count)}, but the upper bound is {upper_bound}")
+    return own
 
 
 @on_values("lane_id", one_number)
 def lane_id(flow: Flow, *, upper_bound: int | None = None) -> SymbolicValue:
     """The number of this lane in its subgroup, from 0. More lanes than a bound are UB."""
     size = flow.semantics._shape.subgroup
-    own = by_lane(flow, lambda lane: lane % size, result_type(flow))
-    _bounded(flow, size, upper_bound, "the subgroup has {} lanes")
-    return own
+    return _bounded(flow, lambda lane: lane % size, size, upper_bound, "the subgroup has {} lanes")
 
 
 @on_values("subgroup_size", one_number)
 def subgroup_size(flow: Flow, *, upper_bound: int | None = None) -> SymbolicValue:
     """How many lanes a full subgroup has. More than a bound are UB."""
     size = flow.semantics._shape.subgroup
-    own = by_lane(flow, lambda lane: size, result_type(flow))
-    _bounded(flow, size, upper_bound, "the subgroup has {} lanes")
-    return own
+    return _bounded(flow, lambda lane: size, size, upper_bound, "the subgroup has {} lanes")
 
 
 @on_values("subgroup_id", one_number)
 def subgroup_id(flow: Flow, *, upper_bound: int | None = None) -> SymbolicValue:
     """The number of this lane's subgroup in the block. More subgroups than a bound are UB."""
-    shape = flow.semantics._shape
-    own = by_lane(flow, lambda lane: lane // shape.subgroup, result_type(flow))
-    _bounded(flow, len(shape.subgroups), upper_bound, "the block has {} subgroups")
-    return own
+    shape, what = flow.semantics._shape, "the block has {} subgroups"
+    size, count = shape.subgroup, len(shape.subgroups)
+    return _bounded(flow, lambda lane: lane // size, count, upper_bound, what)
 
 
 @on_values("num_subgroups", one_number)
 def num_subgroups(flow: Flow, *, upper_bound: int | None = None) -> SymbolicValue:
     """How many subgroups the block has. More than a bound are UB."""
     count = len(flow.semantics._shape.subgroups)
-    own = by_lane(flow, lambda lane: count, result_type(flow))
-    _bounded(flow, count, upper_bound, "the block has {} subgroups")
-    return own
+    return _bounded(flow, lambda lane: count, count, upper_bound, "the block has {} subgroups")
 
 
 @on_values("thread_id", one_number)
@@ -91,9 +90,8 @@ def thread_id(flow: Flow, *, dimension: str = "x", upper_bound: int | None = Non
 def block_dim(flow: Flow, *, dimension: str = "x", upper_bound: int | None = None) -> SymbolicValue:
     """How many lanes the block has along a dimension. More than a bound are UB."""
     extent = flow.semantics._shape.extent(dimension)
-    own = by_lane(flow, lambda lane: extent, result_type(flow))
-    _bounded(flow, extent, upper_bound, f"the block has {{}} lanes along {dimension}")
-    return own
+    what = f"the block has {{}} lanes along {dimension}"
+    return _bounded(flow, lambda lane: extent, extent, upper_bound, what)
 
 
 # MLIR

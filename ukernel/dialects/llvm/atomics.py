@@ -7,6 +7,7 @@ so that no proof counts on their absence.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ukernel.dialects.common import floats
@@ -105,13 +106,8 @@ def read_modify_write(
     if operation in _ON_INTEGERS:
         (value,) = flow.compute(_operated, [old, value], value.type, operation=operation)
     elif operation in _ON_FLOATS:
-        function = _ON_FLOATS[operation].function
-        (value,) = elementwise(
-            flow,
-            lambda *lane: compute_as_settled(flow, function, *lane),
-            [old, value],
-            [value.type],
-        )
+        in_one_lane = partial(compute_as_settled, flow, _ON_FLOATS[operation].function)
+        (value,) = elementwise(flow, in_one_lane, [old, value], [value.type])
     access.store(flow, value, pointer, align)
     return old
 
@@ -123,9 +119,8 @@ class _ReadModifyWrite:
         tokens = source.tokens
         source.refuse(definition, "volatile")
         if (operation := tokens.current.text) not in OPERATIONS:
-            raise tokens.expected(
-                "an operation such as add or xchg", suggestion(operation, OPERATIONS)
-            )
+            advice = suggestion(operation, OPERATIONS)
+            raise tokens.expected("an operation such as add or xchg", advice)
         tokens.next()
         operands = source.operands(2)
         attributes = {"operation": operation, **memory.read_ordering(tokens), **source.alignment()}
@@ -194,10 +189,8 @@ class _Exchange:
         source.refuse(definition, "volatile")
         operands = source.operands(3)
         attributes |= memory.read_ordering(source.tokens)
-        attributes |= {
-            "failure": memory.read_ordering(source.tokens)["ordering"],
-            **source.alignment(),
-        }
+        attributes["failure"] = memory.read_ordering(source.tokens)["ordering"]
+        attributes |= source.alignment()
         return Op(definition, operands, [StructType((operands[1].type, I1))], attributes)
 
     def show(self, op: Op, printer: InstructionPrinter) -> str:

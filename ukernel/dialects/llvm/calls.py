@@ -12,7 +12,7 @@ from ukernel.analysis.memory.address_spaces import has_valid_null
 from ukernel.dialects.common import control
 from ukernel.dialects.common.control_forms import Call, callee_of
 from ukernel.dialects.llvm.family import Family
-from ukernel.dialects.llvm.forms import FastMathFlags, Forms, IntrinsicCall
+from ukernel.dialects.llvm.forms import FastMathFlags, Forms, IntrinsicCall, op_of_call
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.implied_calls import has_type_of, named_calls, unknown_call
 from ukernel.ir.nodes import Function, Module, Op
@@ -100,7 +100,7 @@ def _require_modeled(flow: Flow, functions: list[Function]) -> None:
         if is_heap_function(each) or on_lanes or convergent_ops(each):
             trouble = f"that may go to {each}"
     if trouble:
-        raise NotModeled(f"a call through a pointer {trouble} is not modeled.", flow.op.position)
+        raise flow.op.not_modeled(f"a call through a pointer {trouble} is not modeled.")
 
 
 def _convention_attribute(written: str) -> dict[str, Hashable]:
@@ -120,13 +120,7 @@ class _Call:
         if intrinsic := site.intrinsic:
             form: IntrinsicCall = intrinsic.form
             return form.build(site, intrinsic, source.start)
-        op = Op(
-            definition,
-            site.arguments,
-            site.result_types,
-            promises=site.promises,
-            position=site.position,
-        )
+        op = op_of_call(site, definition, site.position)
         if site.pointer:
             op.definition = definitions(Language.LLVM)["call ptr"]
             op.operands += (site.pointer,)

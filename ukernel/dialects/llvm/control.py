@@ -8,7 +8,7 @@ from ukernel.dialects.common import control, control_forms
 from ukernel.dialects.common.control_forms import Handover
 from ukernel.dialects.llvm.family import Family
 from ukernel.dialects.llvm.forms import Forms, Operands
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Constant, Function, Op
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import numbers_of
@@ -36,7 +36,7 @@ class _MlirReturn(Handover):
     def check(self, op: Op) -> None:
         # MLIR allows this halfway through a lowering, and does not even compare the types.
         if isinstance(op.parent, Function) and op.parent.spelling != "llvm.func":
-            raise NotModeled("llvm.return outside an llvm.func is not modeled.", op.position)
+            raise op.not_modeled("llvm.return outside an llvm.func is not modeled.")
 
 
 class _Branch:
@@ -50,8 +50,7 @@ class _Branch:
             raise tokens.expected("'label' or 'i1'")
         condition = source.typed_value()
         if condition.type != I1:
-            message = f"the condition of br must be an i1, not {condition.type}."
-            raise InvalidProgram(message, first.position)
+            raise first.invalid(f"the condition of br must be an i1, not {condition.type}.")
         edges = []
         for _ in ("true", "false"):
             tokens.expect(",")
@@ -78,8 +77,7 @@ class _Switch:
                 raise tokens.expected("a case or ']'")
             case = source.literal(source.type())
             if not isinstance(case, Constant) or case.type != operand.type:
-                message = f"each case must be a number of type {operand.type}."
-                raise InvalidProgram(message, first.position)
+                raise first.invalid(f"each case must be a number of type {operand.type}.")
             if case.number in cases:
                 raise InvalidProgram("this number already has a case.", case.position)
             cases[case.number] = None

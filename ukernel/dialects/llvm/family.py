@@ -5,7 +5,8 @@
     ops.intrinsic("smax", arithmetic.signed_max, PURE_COMMUTATIVE, Signature("anyint ($0, $0)"))
 
 The first gives `add` in LLVM IR and `llvm.add` in MLIR. The second gives `@llvm.smax.*` and
-`llvm.intr.smax`, and needs no forms, since they follow from its signature.
+`llvm.intr.smax`, and needs no forms, since they follow from its signature. An intrinsic whose
+meaning is its own is that meaning's function, under `@ops.on_numbers`.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Dialect, Language, Meaning
 from ukernel.ir.signatures import Signature
 from ukernel.ir.traits import ALWAYS, Condition, Traits
+from ukernel.semantics.machine import NumberFunction, on_numbers
 from ukernel.syntax.mlir.form import Form
 
 if TYPE_CHECKING:
@@ -113,3 +115,10 @@ class Family:
             traits = replace(traits, speculatable=_UNLESS_PROMISED)
         call = IntrinsicCall(declared, upgrade, takes_bundles)
         self.in_ir.define(f"llvm.{name}", meaning, call, traits, flags, specimens=_listed(specimen))
+
+    def on_numbers(
+        self, name: str, signature: Signature, traits: Traits, *, signed: bool = False
+    ) -> Callable[[NumberFunction], None]:
+        """Add an intrinsic whose meaning is the decorated function, and has the same name."""
+        declare = on_numbers(name, signature, signed=signed)
+        return lambda function: self.intrinsic(name, declare(function), traits)

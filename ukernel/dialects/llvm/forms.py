@@ -121,11 +121,8 @@ class FastMathFlags(Directive):
             forms.read_fast_math(reader, draft)
 
         draft.properties.take("fastmathFlags", read)
-        if any(
-            flag in draft.attributes
-            for flag in FAST_MATH_FLAGS
-            if flag not in draft.definition.flags
-        ):
+        given = draft.attributes.keys() & FAST_MATH_FLAGS
+        if not given.issubset(draft.definition.flags):
             message = f"fast-math flags on {draft.definition.spelling} are not modeled."
             raise NotModeled(message, draft.position)
 
@@ -171,6 +168,10 @@ CAST = Forms(Conversion(), Cast(flags=Flags(words_first=True), limit=NO_INDEX))
 # Intrinsics
 
 
+def op_of_call(site: CallSite, definition: Definition, at: Position) -> Op:
+    return Op(definition, site.arguments, site.result_types, promises=site.promises, position=at)
+
+
 @dataclass(frozen=True)
 class IntrinsicCall:
     """`call i8 @llvm.abs.i8(i8 %a, i1 true)`. The form of `call` reads it, and calls `build`."""
@@ -188,22 +189,14 @@ class IntrinsicCall:
                 attributes[immediate.name] = True if immediate.type == I1 else number
             site = site.without_argument(immediate.place)
         site.require_no_immarg()
-        op = Op(
-            definition,
-            site.arguments,
-            site.result_types,
-            attributes,
-            promises=site.promises,
-            position=position,
-        )
+        op = op_of_call(site, definition, position)
+        op.attributes = attributes
         self.signature(op)
         if site.bundles:
             values, lists = zip(*site.bundles, strict=True)
             own = map(op.promises.of_argument, range(len(op.operands)))
-            op.operands, op.promises = (
-                op.operands + values,
-                replace(op.promises, arguments=(*own, *lists)),
-            )
+            op.promises = replace(op.promises, arguments=(*own, *lists))
+            op.operands += values
         return op
 
     def full_name(self, op: Op) -> str:

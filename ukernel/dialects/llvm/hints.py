@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from ukernel.dialects.llvm.calls import NoBundles
 from ukernel.dialects.llvm.family import Family
 from ukernel.dialects.llvm.forms import generic_format, llvm_format, same_type
-from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.promises import find
 from ukernel.ir.queries import module_of
@@ -123,9 +122,7 @@ def side_effect(flow: Flow) -> None:
         loops = (op.attributes.get("mustprogress") for op in function.body.walk())
         # LLVM keeps such a loop, but the LangRef does not list this op as progress.
         if find(function.promises.whole, "mustprogress") or any(loops):
-            raise NotModeled(
-                "llvm.sideeffect beside mustprogress is not modeled.", flow.op.position
-            )
+            raise flow.op.not_modeled("llvm.sideeffect beside mustprogress is not modeled.")
 
 
 ops.intrinsic("donothing", hint, PURE, _NOTHING, in_mlir=False)
@@ -180,7 +177,7 @@ def is_constant(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """True for a constant that holds no address. For all else it is not modeled, since the answer
     depends on what the optimizer will find out."""
     if flow.op.operands[0].meaning != "constant":
-        raise NotModeled(f"{flow.op.spelling} is modeled only for a constant.", flow.op.position)
+        raise flow.op.not_modeled(f"{flow.op.spelling} is modeled only for a constant.")
     return flow.number(1, I1)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ukernel.dialects.common import arithmetic, bitwise, overflow
+from ukernel.dialects.common import arithmetic, bitwise
 from ukernel.dialects.common.bitwise import require_short_shift
 from ukernel.dialects.llvm.family import Family
 from ukernel.dialects.llvm.forms import constant
@@ -25,8 +25,9 @@ ops = Family(__name__)
 UNARY = Signature("anyint ($0)")
 BINARY = Signature("anyint ($0, $0)")
 TERNARY = Signature("anyint ($0, $0, $0)")
+_ABS = Signature("anyint ($0, immarg i1 is_int_min_poison)")
 
-ops.intrinsic("abs", overflow.absolute, PURE, Signature("anyint ($0, immarg i1 is_int_min_poison)"))
+ops.intrinsic("abs", arithmetic.absolute, PURE, _ABS)
 ops.intrinsic("umin", arithmetic.unsigned_min, PURE_COMMUTATIVE, BINARY)
 ops.intrinsic("umax", arithmetic.unsigned_max, PURE_COMMUTATIVE, BINARY)
 ops.intrinsic("smin", arithmetic.signed_min, PURE_COMMUTATIVE, BINARY)
@@ -74,20 +75,6 @@ def reverse_bytes(m: Machine, a: Bits) -> Bits:
     return bitwise.reverse_groups(a, 8)
 
 
-@on_numbers("fshl", TERNARY)
-def funnel_shift_left(m: Machine, high: Bits, low: Bits, amount: Bits) -> Bits:
-    """Join two numbers, shift left by the amount modulo the width, and keep the high half."""
-    amount = amount % amount.width
-    return choose(amount == 0, high, high << amount | low >> (-amount + amount.width))
-
-
-@on_numbers("fshr", TERNARY)
-def funnel_shift_right(m: Machine, high: Bits, low: Bits, amount: Bits) -> Bits:
-    """Join two numbers, shift right by the amount modulo the width, and keep the low half."""
-    amount = amount % amount.width
-    return choose(amount == 0, low, high << (-amount + amount.width) | low >> amount)
-
-
 def _add_the_flag(site: CallSite) -> CallSite:
     """Before LLVM 3.1, ctlz and cttz had no flag."""
     if len(site.arguments) != 1:
@@ -102,50 +89,58 @@ ops.intrinsic("ctlz", bitwise.count_leading_zeros, PURE, _ZEROS, upgrade=_add_th
 ops.intrinsic("cttz", bitwise.count_trailing_zeros, PURE, _ZEROS, upgrade=_add_the_flag)
 ops.intrinsic("bswap", reverse_bytes, PURE, UNARY)
 ops.intrinsic("bitreverse", bitwise.reverse_bits, PURE, UNARY)
-ops.intrinsic("fshl", funnel_shift_left, PURE)
-ops.intrinsic("fshr", funnel_shift_right, PURE)
+
+
+@ops.on_numbers("fshl", TERNARY, PURE)
+def funnel_shift_left(m: Machine, high: Bits, low: Bits, amount: Bits) -> Bits:
+    """Join two numbers, shift left by the amount modulo the width, and keep the high half."""
+    amount = amount % amount.width
+    return choose(amount == 0, high, high << amount | low >> (-amount + amount.width))
+
+
+@ops.on_numbers("fshr", TERNARY, PURE)
+def funnel_shift_right(m: Machine, high: Bits, low: Bits, amount: Bits) -> Bits:
+    """Join two numbers, shift right by the amount modulo the width, and keep the low half."""
+    amount = amount % amount.width
+    return choose(amount == 0, low, high << (-amount + amount.width) | low >> amount)
+
 
 # Arithmetic that reports an overflow
 
 _WITH_FLAG = Signature("{anyint, bits($0)} ($0, $0)")
 
+ops.intrinsic("uadd.with.overflow", arithmetic.unsigned_add_with_flag, PURE_COMMUTATIVE, _WITH_FLAG)
 
-@on_numbers("sadd.with.overflow", _WITH_FLAG, signed=True)
+
+@ops.on_numbers("sadd.with.overflow", _WITH_FLAG, PURE_COMMUTATIVE, signed=True)
 def signed_add_with_flag(m: Machine, a: Bits, b: Bits) -> tuple[Bits, Bits]:
     """The wrapped sum, and whether it overflowed as signed."""
     return a + b, arithmetic.signed_add_wraps(a, b)
 
 
-@on_numbers("usub.with.overflow", _WITH_FLAG)
+@ops.on_numbers("usub.with.overflow", _WITH_FLAG, PURE)
 def unsigned_subtract_with_flag(m: Machine, a: Bits, b: Bits) -> tuple[Bits, Bits]:
     """The wrapped difference, and whether it overflowed as unsigned."""
     return a - b, arithmetic.unsigned_subtract_wraps(a, b)
 
 
-@on_numbers("ssub.with.overflow", _WITH_FLAG, signed=True)
+@ops.on_numbers("ssub.with.overflow", _WITH_FLAG, PURE, signed=True)
 def signed_subtract_with_flag(m: Machine, a: Bits, b: Bits) -> tuple[Bits, Bits]:
     """The wrapped difference, and whether it overflowed as signed."""
     return a - b, arithmetic.signed_subtract_wraps(a, b)
 
 
-@on_numbers("umul.with.overflow", _WITH_FLAG)
+@ops.on_numbers("umul.with.overflow", _WITH_FLAG, PURE_COMMUTATIVE)
 def unsigned_multiply_with_flag(m: Machine, a: Bits, b: Bits) -> tuple[Bits, Bits]:
     """The wrapped product, and whether it overflowed as unsigned."""
     return a * b, arithmetic.unsigned_multiply_wraps(a, b)
 
 
-@on_numbers("smul.with.overflow", _WITH_FLAG, signed=True)
+@ops.on_numbers("smul.with.overflow", _WITH_FLAG, PURE_COMMUTATIVE, signed=True)
 def signed_multiply_with_flag(m: Machine, a: Bits, b: Bits) -> tuple[Bits, Bits]:
     """The wrapped product, and whether it overflowed as signed."""
     return a * b, arithmetic.signed_multiply_wraps(a, b)
 
-
-ops.intrinsic("uadd.with.overflow", overflow.unsigned_add_with_flag, PURE_COMMUTATIVE, _WITH_FLAG)
-ops.intrinsic("sadd.with.overflow", signed_add_with_flag, PURE_COMMUTATIVE)
-ops.intrinsic("usub.with.overflow", unsigned_subtract_with_flag, PURE)
-ops.intrinsic("ssub.with.overflow", signed_subtract_with_flag, PURE)
-ops.intrinsic("umul.with.overflow", unsigned_multiply_with_flag, PURE_COMMUTATIVE)
-ops.intrinsic("smul.with.overflow", signed_multiply_with_flag, PURE_COMMUTATIVE)
 
 # Saturating arithmetic
 
@@ -154,47 +149,39 @@ def _signed_limit(toward: Bits) -> Bits:
     return choose(toward.is_negative, toward.like(toward.signed_min), toward.signed_min - 1)
 
 
-@on_numbers("uadd.sat", BINARY)
+@ops.on_numbers("uadd.sat", BINARY, PURE_COMMUTATIVE)
 def unsigned_add_clamped(m: Machine, a: Bits, b: Bits) -> Bits:
     """The unsigned sum, clamped to the largest number."""
     return choose(arithmetic.unsigned_add_wraps(a, b), a.like(-1), a + b)
 
 
-@on_numbers("usub.sat", BINARY)
-def unsigned_subtract_clamped(m: Machine, a: Bits, b: Bits) -> Bits:
-    """The unsigned difference, clamped to 0."""
-    return choose(a < b, a.like(0), a - b)
-
-
-@on_numbers("sadd.sat", BINARY, signed=True)
+@ops.on_numbers("sadd.sat", BINARY, PURE_COMMUTATIVE, signed=True)
 def signed_add_clamped(m: Machine, a: Bits, b: Bits) -> Bits:
     """The signed sum, clamped to the range of the type."""
     return choose(arithmetic.signed_add_wraps(a, b), _signed_limit(a), a + b)
 
 
-@on_numbers("ssub.sat", BINARY, signed=True)
+@ops.on_numbers("usub.sat", BINARY, PURE)
+def unsigned_subtract_clamped(m: Machine, a: Bits, b: Bits) -> Bits:
+    """The unsigned difference, clamped to 0."""
+    return choose(a < b, a.like(0), a - b)
+
+
+@ops.on_numbers("ssub.sat", BINARY, PURE, signed=True)
 def signed_subtract_clamped(m: Machine, a: Bits, b: Bits) -> Bits:
     """The signed difference, clamped to the range of the type."""
     return choose(arithmetic.signed_subtract_wraps(a, b), _signed_limit(a), a - b)
 
 
-@on_numbers("ushl.sat", BINARY)
+@ops.on_numbers("ushl.sat", BINARY, PURE)
 def unsigned_shift_clamped(m: Machine, a: Bits, amount: Bits) -> Bits:
     """Shift left, clamped to the largest number. An amount of the width or more gives poison."""
     require_short_shift(m, amount)
     return choose(a << amount >> amount == a, a << amount, -1)
 
 
-@on_numbers("sshl.sat", BINARY, signed=True)
+@ops.on_numbers("sshl.sat", BINARY, PURE, signed=True)
 def signed_shift_clamped(m: Machine, a: Bits, amount: Bits) -> Bits:
     """Shift left, clamped to the signed range. An amount of the width or more gives poison."""
     require_short_shift(m, amount)
     return choose((a << amount).signed_shift_right(amount) == a, a << amount, _signed_limit(a))
-
-
-ops.intrinsic("uadd.sat", unsigned_add_clamped, PURE_COMMUTATIVE)
-ops.intrinsic("sadd.sat", signed_add_clamped, PURE_COMMUTATIVE)
-ops.intrinsic("usub.sat", unsigned_subtract_clamped, PURE)
-ops.intrinsic("ssub.sat", signed_subtract_clamped, PURE)
-ops.intrinsic("ushl.sat", unsigned_shift_clamped, PURE)
-ops.intrinsic("sshl.sat", signed_shift_clamped, PURE)

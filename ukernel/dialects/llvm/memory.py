@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 from ukernel.analysis.memory.accesses import VALID_POINTER, alignment_of, starts_dead
 from ukernel.dialects.llvm.family import Family
 from ukernel.dialects.llvm.forms import AliasMetadata, Forms, constant, llvm_format
+from ukernel.ir import types as ir
 from ukernel.ir.accesses import PointerEffect, reads, writes
 from ukernel.ir.dialect_types import is_llvm_type
-from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.errors import NotModeled, suggestion
 from ukernel.ir.implied_calls import atomic_call
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Constant, Op, Value
@@ -20,16 +21,6 @@ from ukernel.ir.registry import Definition
 from ukernel.ir.rules import require, require_counts, width_of
 from ukernel.ir.signatures import Signature
 from ukernel.ir.traits import ALLOCATES, OPAQUE, READS_MEMORY, WRITES_MEMORY, unless_volatile
-from ukernel.ir.types import (
-    I32,
-    I64,
-    POINTER,
-    FloatType,
-    IntegerType,
-    PointerType,
-    Type,
-    element_of,
-)
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory import volatile as volatiles
@@ -50,7 +41,7 @@ ops = Family(__name__)
 
 
 def require_pointer(op: Op, value: Value) -> None:
-    require(value.type == POINTER, op, f"{op.spelling} needs a pointer, not {value.type}.")
+    require(value.type == ir.POINTER, op, f"{op.spelling} needs a pointer, not {value.type}.")
 
 
 def _require_alignment(op: Op) -> None:
@@ -79,7 +70,7 @@ class TypeInMemory(TypeAttribute):
     def parse(self, reader: Reader, draft: Draft) -> Hashable:
         start, type = reader.tokens.current, reader.types.read()
         if not is_llvm_type(type):
-            raise NotModeled(f"{self.spell(type)} in memory is not modeled.", start.position)
+            raise start.not_modeled(f"{self.spell(type)} in memory is not modeled.")
         return type
 
 
@@ -106,10 +97,10 @@ def _allocation(op: Op) -> None:
 
 @on_values("alloca", _allocation)
 def alloca(
-    flow: Flow, count: SymbolicValue, *, allocated: Type, align: int | None = None
+    flow: Flow, count: SymbolicValue, *, allocated: ir.Type, align: int | None = None
 ) -> SymbolicValue:
     """A new, uninitialized object on the stack. It dies when the function returns."""
-    each = flow.number(access.layout_of(flow).size_of(allocated), I64)
+    each = flow.number(access.layout_of(flow).size_of(allocated), ir.I64)
     align = alignment_of(flow.op, allocated, preferred=True)
     pointer = access.allocate(flow, byte_count(flow, count, each), ObjectKind.STACK, align)
     if starts_dead(flow.op):
@@ -123,17 +114,17 @@ class _Alloca:
     def read(self, source: InstructionReader, definition: Definition) -> Op:
         tokens = source.tokens
         source.refuse(definition, "inalloca", "swifterror")
-        count = constant(I32, 1, tokens.current.position)
+        count = constant(ir.I32, 1, tokens.current.position)
         allocated = source.context.types.read()
         if source.has_more() and tokens.peek(1).text not in ("align", "addrspace"):
             tokens.next()
             count = source.typed_value()
         attributes = {"allocated": allocated, **source.alignment()}
-        return Op(definition, [count], [PointerType(space=source.address_space())], attributes)
+        return Op(definition, [count], [ir.PointerType(space=source.address_space())], attributes)
 
     def show(self, op: Op, printer: InstructionPrinter) -> str:
         (count,) = op.operands
-        is_single = isinstance(count, Constant) and count.type == I32 and count.number == 1
+        is_single = isinstance(count, Constant) and count.type == ir.I32 and count.number == 1
         counted = "" if is_single else f", {printer.typed(count)}"
         space = str(op.result.type).removeprefix("ptr").replace(" ", ", ")
         return f"alloca {op.attributes['allocated']}{counted}{printer.alignment(op)}{space}"
@@ -173,10 +164,11 @@ def show_ordering(op: Op) -> str:
     return f"{scope} {op.attributes['ordering']}" if "ordering" in op.attributes else ""
 
 
-def require_atomic(op: Op, type: Type, *barred: str) -> None:
+def require_atomic(op: Op, type: ir.Type, *barred: str) -> None:
     """An atomic access has a size that a machine can move at once, and not every ordering."""
     size, ordering = size_in_bits(type), op.attributes.get("ordering")
-    fits = element_of(type) == POINTER or isinstance(element_of(type), IntegerType | FloatType)
+    element = ir.element_of(type)
+    fits = element == ir.POINTER or isinstance(element, ir.IntegerType | ir.FloatType)
     message = f"an atomic access needs 8, 16, 32 or more bits, as a power of two, not {type}."
     require(fits and size >= 8 and size.bit_count() == 1, op, message)
     require(ordering not in barred, op, f"{op.spelling} cannot be {ordering}.")
@@ -197,8 +189,8 @@ def _loading(op: Op) -> None:
     _require_alignment(op)
     if "ordering" in op.attributes:
         require_atomic(op, op.result.type, "release", "acq_rel")
-    is_sized = any(each.name.startswith("dereferenceable") for each in op.promises.result)
-    require(not is_sized or op.result.type == POINTER, op, "only a pointer can be dereferenceable.")
+    if any(each.name.startswith("dereferenceable") for each in op.promises.result):
+        require(op.result.type == ir.POINTER, op, "only a pointer can be dereferenceable.")
 
 
 @on_values("load", _loading, accesses=[reads(0)])
@@ -213,10 +205,8 @@ def load(
     """The value that was stored there, whole; undef if none was. It is UB unless the pointer is
     aligned, and points to enough bytes of an object that has not been freed."""
     synchronize(flow, pointer)
-    type = flow.op.result.type
-    return (volatiles.load if volatile else access.load)(
-        flow, pointer, type, alignment_of(flow.op, type)
-    )
+    type, read = flow.op.result.type, volatiles.load if volatile else access.load
+    return read(flow, pointer, type, alignment_of(flow.op, type))
 
 
 def _storing(op: Op) -> None:
@@ -240,9 +230,8 @@ def store(
     """Put a value in memory, whole: undef and poison may be stored. It is UB unless the pointer is
     aligned, and points to enough bytes of a live object that is not a constant."""
     synchronize(flow, pointer)
-    (volatiles.store if volatile else access.store)(
-        flow, value, pointer, alignment_of(flow.op, value.type)
-    )
+    write = volatiles.store if volatile else access.store
+    write(flow, value, pointer, alignment_of(flow.op, value.type))
 
 
 @dataclass(frozen=True)
@@ -258,9 +247,7 @@ class _Access:
         operands = source.operands(1 if self.loads else 2)
         attributes |= (read_ordering(source.tokens) if atomic else {}) | source.alignment()
         if atomic and not attributes["align"]:
-            raise InvalidProgram(
-                "an atomic load or store must state its alignment.", atomic.position
-            )
+            raise atomic.invalid("an atomic load or store must state its alignment.")
         return Op(definition, operands, results, attributes)
 
     def show(self, op: Op, printer: InstructionPrinter) -> str:
@@ -300,7 +287,7 @@ class _LoadPromises(Directive):
 
     def _read_size(self, reader: Reader, draft: Draft) -> Promise:
         fields = reader.values.dictionary("<")
-        size = fields.take("bytes", lambda: reader.values.number(I64).unsigned)
+        size = fields.take("bytes", lambda: reader.values.number(ir.I64).unsigned)
         may_be_null = fields.take("mayBeNull", reader.values.boolean)
         fields.require_understood("dereferenceable")
         if size is None:
@@ -378,7 +365,7 @@ def lifetime_end(flow: Flow, pointer: SymbolicValue) -> None:
 
 def _marks_an_alloca(op: Op) -> bool:
     if op.operands[0].meaning not in ("alloca", "poison"):
-        raise NotModeled(f"{op.spelling} of anything but an alloca is not modeled.", op.position)
+        raise op.not_modeled(f"{op.spelling} of anything but an alloca is not modeled.")
     return op.operands[0].meaning == "alloca"
 
 
@@ -414,7 +401,7 @@ for _meaning in (lifetime_start, lifetime_end):
 @on_values("stacksave", Signature("anyptr ()"))
 def save_stack(flow: Flow) -> SymbolicValue:
     """A mark on the stack. C makes one before each array of variable length."""
-    return access.allocate(flow, flow.number(0, I64), ObjectKind.STACK, align=1)
+    return access.allocate(flow, flow.number(0, ir.I64), ObjectKind.STACK, align=1)
 
 
 @on_values("stackrestore", _ON_A_POINTER)

@@ -205,7 +205,7 @@ def _addresses(
     if pointer.type != POINTER:
         return flow.parts(pointer)
     if size_in_bits(element) % 8:
-        raise NotModeled(f"{flow.op.spelling} of {element} is not modeled.", flow.op.position)
+        raise flow.op.not_modeled(f"{flow.op.spelling} of {element} is not modeled.")
     step = access.layout_of(flow).stored_size_of(element)
     lanes = range(len(mask.slots))
     return [advance(flow, pointer, [(flow.number(at, I64), step)]) for at in lanes]

@@ -11,28 +11,15 @@ from ukernel.analysis.memory.points_to import PointsTo, Root, relative_targets, 
 from ukernel.dialects.llvm.family import Family
 from ukernel.dialects.llvm.forms import CAST, Conversion, Forms, constant, llvm_format
 from ukernel.dialects.llvm.memory import TypeInMemory, require_pointer
+from ukernel.ir import types as ir
 from ukernel.ir.accesses import PointerEffect
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Global, Module, Op, Value
 from ukernel.ir.registry import Definition, Language, TypeRule, definitions
 from ukernel.ir.rules import element_width_of, require, require_counts, require_one_shape
 from ukernel.ir.signatures import Signature
 from ukernel.ir.traits import OPAQUE, PURE
-from ukernel.ir.types import (
-    I1,
-    I32,
-    I64,
-    POINTER,
-    ArrayType,
-    PointerType,
-    StructType,
-    Type,
-    VectorType,
-    element_of,
-    parts_of,
-    with_element,
-)
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
@@ -61,10 +48,10 @@ def _in_each_lane(
     type = flow.op.result.type
 
     def spread(operand: SymbolicValue) -> SymbolicValue:
-        if not isinstance(type, VectorType) or isinstance(operand.type, VectorType):
+        if not isinstance(type, ir.VectorType) or isinstance(operand.type, ir.VectorType):
             return operand
-        lanes = [flow.use(operand) for _ in parts_of(type)]
-        return flow.assemble(with_element(type, operand.type), lanes)
+        lanes = [flow.use(operand) for _ in ir.parts_of(type)]
+        return flow.assemble(ir.with_element(type, operand.type), lanes)
 
     return elementwise(flow, lambda lane, _: [apply(*lane)], [*map(spread, operands)], [type])[0]
 
@@ -76,12 +63,11 @@ def _addressing(op: Op) -> None:
     require_counts(op, None, 1)
     require(bool(op.operands), op, f"{op.spelling} needs a pointer.")
     base, *indices = op.operands
-    require(
-        element_of(base.type) == POINTER, op, f"{op.spelling} needs a pointer, not {base.type}."
-    )
+    is_pointer = ir.element_of(base.type) == ir.POINTER
+    require(is_pointer, op, f"{op.spelling} needs a pointer, not {base.type}.")
     for index in indices:
         element_width_of(index, op)
-    vectors = [operand for operand in op.operands if isinstance(operand.type, VectorType)]
+    vectors = [operand for operand in op.operands if isinstance(operand.type, ir.VectorType)]
     if vectors:
         require_one_shape(op, [*vectors, op.result])
     else:
@@ -94,7 +80,7 @@ def element_pointer(
     flow: Flow,
     pointer: SymbolicValue,
     *indices: SymbolicValue,
-    element: Type,
+    element: ir.Type,
     inbounds: bool = False,
     nusw: bool = False,
     nuw: bool = False,
@@ -105,7 +91,7 @@ def element_pointer(
 
     def move(pointer: SymbolicValue, *indices: SymbolicValue) -> SymbolicValue:
         moves = [
-            (flow.number(1, I64) if index is None else whole, stride)
+            (flow.number(1, ir.I64) if index is None else whole, stride)
             for whole, (index, stride) in zip(indices, strides, strict=True)
             if index is not None or stride
         ]
@@ -125,11 +111,11 @@ class _Address:
         while source.has_more():
             tokens.next()
             operands.append(source.typed_value())
-        base = operands[0].type if operands[0].type == POINTER else POINTER
-        shape = next((each.type for each in operands if isinstance(each.type, VectorType)), base)
-        if shape != base and isinstance(base, PointerType) and base.space:
-            raise NotModeled(f"vectors of {base} are not modeled.", tokens.previous.position)
-        return Op(definition, operands, [with_element(shape, base)], attributes)
+        base = operands[0].type if operands[0].type == ir.POINTER else ir.POINTER
+        shape = next((each.type for each in operands if isinstance(each.type, ir.VectorType)), base)
+        if shape != base and isinstance(base, ir.PointerType) and base.space:
+            raise tokens.previous.not_modeled(f"vectors of {base} are not modeled.")
+        return Op(definition, operands, [ir.with_element(shape, base)], attributes)
 
     def show(self, op: Op, printer: InstructionPrinter) -> str:
         return f"{printer.heading(op)} {op.attributes['element']}, {printer.operands(op)}"
@@ -158,7 +144,7 @@ class _MlirAddress(Form):
 
         def read_index() -> int:
             if tokens.current.kind != "value":
-                return reader.values.number(I32).unsigned
+                return reader.values.number(ir.I32).unsigned
             uses.append(reader.use())
             return _AN_OPERAND
 
@@ -182,7 +168,7 @@ class _MlirAddress(Form):
         number_op = definitions(Language.MLIR)["llvm.mlir.constant"]
         for at, number in enumerate(numbers, 1):
             if number != _AN_OPERAND:
-                literal = Op(number_op, (), [I32], {"value": number % (1 << 32)})
+                literal = Op(number_op, (), [ir.I32], {"value": number % (1 << 32)})
                 draft.operands.insert(at, literal.result)
         if draft.attributes.get("inbounds"):
             draft.attributes.pop("nusw", None)
@@ -191,9 +177,9 @@ class _MlirAddress(Form):
         super().check(op)
         type: object = op.attributes["element"]
         for index in op.operands[2:]:
-            if isinstance(type, ArrayType | VectorType):
+            if isinstance(type, ir.ArrayType | ir.VectorType):
                 type = type.element
-            elif isinstance(type, StructType):
+            elif isinstance(type, ir.StructType):
                 message = "a field of a struct is chosen by a number, as in %p[0, 1]."
                 require(index.is_literal, op, message)
                 assert isinstance(index, Constant)
@@ -207,9 +193,8 @@ class _MlirAddress(Form):
         )
         flags = "|".join(flag for flag in _WRAP_BITS if flag in op.flags)
         place = f"{flags} {printer.value(base)}[{', '.join(listed)}]".lstrip()
-        types = printer.functional_type(
-            [each for each in op.operands if not each.is_literal], [base]
-        )
+        named = [each for each in op.operands if not each.is_literal]
+        types = printer.functional_type(named, [base])
         return f"{op.spelling} {place} : {types}, {_ELEMENT.spell(op.attributes['element'])}"
 
 
@@ -230,7 +215,7 @@ def global_address(flow: Flow, *, symbol: str) -> SymbolicValue:
     """A pointer to a global variable, or to a function."""
     assert flow.function.module is not None
     if (found := flow.function.module.object_named(symbol)) is None:
-        raise NotModeled(f"the address of @{symbol} is not modeled.", flow.op.position)
+        raise flow.op.not_modeled(f"the address of @{symbol} is not modeled.")
     if found.not_modeled:
         raise found.not_modeled
     if merged := flow.merged_constants.get(symbol):
@@ -272,6 +257,7 @@ def _cast(signature: Signature) -> TypeRule:
 
 _MASK = Signature("anyptrs ($0, anyint)")
 _TO_INTEGER = _cast(Signature("anyint (anyptrs)"))
+_TO_POINTER = _cast(Signature("anyptrs (anyint)"))
 
 
 @on_values(
@@ -282,17 +268,16 @@ def pointer_to_integer(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
     users = [op for op in flow.function.body.walk() if flow.op.result in op.used_values()]
     # A difference of two addresses looks at the pointers themselves.
     is_read = (flow.op.block is None and not users) or not all(map(addresses.is_distance, users))
-    type = element_of(flow.op.result.type)
-    return _in_each_lane(
-        flow, partial(addresses.to_integer, flow, type=type, is_read=is_read), pointer
-    )
+    type = ir.element_of(flow.op.result.type)
+    convert = partial(addresses.to_integer, flow, type=type, is_read=is_read)
+    return _in_each_lane(flow, convert, pointer)
 
 
 @on_values("ptrtoaddr", _TO_INTEGER, pointer_effects=PointerEffect.READS_ADDRESS)
 def pointer_to_address(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
     """The address. The object is not exposed, so `inttoptr` does not lead back to it."""
     _require_a_whole_address(flow.op, flow.op.result)
-    return _in_each_lane(flow, lambda lane: addresses.number_for(flow, lane, I64)[0], pointer)
+    return _in_each_lane(flow, lambda lane: addresses.number_for(flow, lane, ir.I64)[0], pointer)
 
 
 @on_values(
@@ -305,21 +290,16 @@ def mask_pointer(flow: Flow, pointer: SymbolicValue, mask: SymbolicValue) -> Sym
 
 
 def _require_a_whole_address(op: Op, number: Value) -> None:
-    if element_of(number.type) != I64:
-        raise NotModeled(f"{op.spelling} is modeled only for 64 bits.", op.position)
+    if ir.element_of(number.type) != ir.I64:
+        raise op.not_modeled(f"{op.spelling} is modeled only for 64 bits.")
 
 
-@on_values(
-    "inttoptr",
-    _cast(Signature("anyptrs (anyint)")),
-    pointer_effects=PointerEffect.MAKES_FROM_ADDRESS,
-)
+@on_values("inttoptr", _TO_POINTER, pointer_effects=PointerEffect.MAKES_FROM_ADDRESS)
 def integer_to_pointer(flow: Flow, address: SymbolicValue) -> SymbolicValue:
     """A pointer with that address, into the exposed object that holds it. 0 gives null."""
     is_constant = flow.op.operands[0].meaning == "constant"
-    return _in_each_lane(
-        flow, partial(addresses.to_pointer, flow, is_constant=is_constant), address
-    )
+    convert = partial(addresses.to_pointer, flow, is_constant=is_constant)
+    return _in_each_lane(flow, convert, address)
 
 
 ops.instruction("ptrtoint", pointer_to_integer, PURE, CAST, specimen="ptrtoint ptr %p to i64")
@@ -347,7 +327,7 @@ def object_size(flow: Flow, pointer: SymbolicValue, **flags: bool) -> SymbolicVa
     roots, type = PointsTo(flow.function).roots(flow.op.operands[0]), flow.op.result.type
     if not all(map(_has_a_stated_size, roots)):
         message = f"{flow.op.spelling} is modeled only for an alloca or a defined global."
-        raise NotModeled(message, flow.op.position)
+        raise flow.op.not_modeled(message)
     choice = flow.freeze(flow.constant(type, "poison"))
     is_min, null_is_unknown = "min" in flags, "nullunknown" in flags
     return flow.compute(
@@ -375,7 +355,7 @@ def _size_bound(
 
 def _add_missing_flags(site: CallSite) -> CallSite:
     """Before LLVM 9 there were fewer."""
-    missing = [constant(I1, 0, site.position) for _ in range(len(site.arguments), 4)]
+    missing = [constant(ir.I1, 0, site.position) for _ in range(len(site.arguments), 4)]
     return replace(site, arguments=site.arguments + missing) if len(missing) < 3 else site
 
 
@@ -390,14 +370,13 @@ ops.intrinsic(
 
 # In position-independent code, a table of pointers holds the distance from itself to each target.
 
-
 _ENTRY_SIZE = 4
 
 
 @on_values("relative", lambda op: require_counts(op, 2, 1))
 def entry(flow: Flow, target: SymbolicValue, table: SymbolicValue) -> SymbolicValue:
     """The distance from a table to a global, which only llvm.load.relative can read."""
-    raise NotModeled("the distance between two globals is not modeled.", flow.op.position)
+    raise flow.op.not_modeled("the distance between two globals is not modeled.")
 
 
 @on_values("load.relative", Signature("ptr (ptr, iN)"))
@@ -405,9 +384,10 @@ def load_relative(flow: Flow, table: SymbolicValue, offset: SymbolicValue) -> Sy
     """The pointer that the entry at an offset stands for. Outside the table it is UB."""
     if not (targets := relative_targets(flow.op)):
         message = f"{flow.op.spelling} is modeled only for a constant table of distances."
-        raise NotModeled(message, flow.op.position)
+        raise flow.op.not_modeled(message)
     flow.require_number(offset, "the offset into a table is {}")
-    is_askew, *hits = flow.compute(_entries, [offset], I1, *[I1] * len(targets), count=len(targets))
+    count = len(targets)
+    is_askew, *hits = flow.compute(_entries, [offset], ir.I1, *[ir.I1] * count, count=count)
     flow.give_up_if(is_askew, "a table of distances is read between its entries")
     found = flow.value(targets[0])
     for is_hit, target in zip(hits, targets, strict=True):

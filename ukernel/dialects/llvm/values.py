@@ -92,17 +92,14 @@ def struct(flow: Flow, *fields: SymbolicValue) -> SymbolicValue:
     return SymbolicValue(flow.op.result.type, slots_of(fields))
 
 
-_NUMBER, _ONLY_TYPE = _NumberInParentheses(limit=NO_INDEX), OnlyType(limit=NO_INDEX)
+_NUMBER = Forms(None, _NumberInParentheses(limit=NO_INDEX))
+_ONLY_TYPE = Forms(None, OnlyType(limit=NO_INDEX))
 
-ops.instruction(
-    "constant", whole_values.constant, PURE, Forms(None, _NUMBER), mlir_name="mlir.constant"
-)
-ops.instruction("undef", whole_values.undef, PURE, Forms(None, _ONLY_TYPE), mlir_name="mlir.undef")
-ops.instruction(
-    "poison", whole_values.poison, PURE, Forms(None, _ONLY_TYPE), mlir_name="mlir.poison"
-)
+ops.instruction("constant", whole_values.constant, PURE, _NUMBER, mlir_name="mlir.constant")
+ops.instruction("undef", whole_values.undef, PURE, _ONLY_TYPE, mlir_name="mlir.undef")
+ops.instruction("poison", whole_values.poison, PURE, _ONLY_TYPE, mlir_name="mlir.poison")
 ops.instruction("struct", struct, PURE, Forms(None))
-ops.in_mlir.define("llvm.mlir.zero", zero, _ONLY_TYPE, PURE)
+ops.in_mlir.define("llvm.mlir.zero", zero, _ONLY_TYPE.in_mlir, PURE)
 
 # select and freeze
 
@@ -168,29 +165,29 @@ def _field_of(type: Type, indices: Sequence[int], position: Position | None) -> 
     return type, slice(start, start + len(leaf_widths(type)))
 
 
-def locate_field(op: Op) -> tuple[Type, slice]:
+def _locate_field(op: Op) -> tuple[Type, slice]:
     indices = op.attributes.get("indices")
     if not isinstance(indices, tuple) or not indices:
-        raise InvalidProgram(f"{op.spelling} needs the number of a field.", op.position)
+        raise op.invalid(f"{op.spelling} needs the number of a field.")
     return _field_of(op.operands[0].type, indices, op.position)
 
 
 def _extraction(op: Op) -> None:
     require_counts(op, 1, 1)
-    require_types(op.results, [locate_field(op)[0]], op, "the field is")
+    require_types(op.results, [_locate_field(op)[0]], op, "the field is")
 
 
 @on_values("extractvalue", _extraction)
 def extract_field(flow: Flow, struct: SymbolicValue, *, indices: tuple[int, ...]) -> SymbolicValue:
     """One field of a struct."""
-    type, leaves = locate_field(flow.op)
+    type, leaves = _locate_field(flow.op)
     return SymbolicValue(type, struct.slots[leaves])
 
 
 def _insertion(op: Op) -> None:
     require_counts(op, 2, 1)
     require_one_type(op, op.operands[:1] + op.results)
-    require_types(op.operands[1:], [locate_field(op)[0]], op, "the field is")
+    require_types(op.operands[1:], [_locate_field(op)[0]], op, "the field is")
 
 
 @on_values("insertvalue", _insertion)
@@ -199,7 +196,7 @@ def insert_field(
 ) -> SymbolicValue:
     """The struct with one field replaced."""
     slots = list(struct.slots)
-    slots[locate_field(flow.op)[1]] = flow.use(field).slots
+    slots[_locate_field(flow.op)[1]] = flow.use(field).slots
     return SymbolicValue(struct.type, tuple(slots))
 
 

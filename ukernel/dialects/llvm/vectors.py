@@ -12,7 +12,7 @@ from ukernel.dialects.common.forms import Cast
 from ukernel.dialects.llvm.family import Family
 from ukernel.dialects.llvm.forms import Conversion, Forms, Operands, generic_format, llvm_format
 from ukernel.ir.dialect_types import keeps_elements
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.registry import Definition, Language, Meaning, definitions
 from ukernel.ir.rules import element_width_of, numbers_of, types_of
@@ -122,7 +122,7 @@ class _Bitcast(Conversion):
         types = types_of(op.operands + op.results)
         if all(element_of(type) == POINTER for type in types) and types != [POINTER, POINTER]:
             message = "a bitcast of a vector of pointers is not modeled."
-            raise NotModeled(message, source.tokens.previous.position)
+            raise source.tokens.previous.not_modeled(message)
         if not keeps_elements(*types):
             op.definition = definitions(Language.LLVM)["bitcast across"]
         return op
@@ -161,8 +161,7 @@ def _define_reduction(name: str, step: Meaning, noun: str, *, has_start: bool = 
         *start, vector = map(flow.use, operands)
         total, *others = *start, *flow.parts(vector)
         if flags and not others:
-            message = "flags on a reduction of one element are not modeled."
-            raise NotModeled(message, flow.op.position)
+            raise flow.op.not_modeled("flags on a reduction of one element are not modeled.")
         with flow.tied():
             for lane in others:
                 (total,) = compute_as_settled(

@@ -9,19 +9,10 @@ from operator import and_, or_
 
 from ukernel.dialects.common import elements
 from ukernel.dialects.common.elements import length_of, result_of
-from ukernel.dialects.spirv.spellings import (
-    ANYTHING,
-    BOOLEANS,
-    COMPOSITES,
-    DIALECT,
-    INTEGERS,
-    ONE_INTEGER,
-    assembly_specimen,
-    define,
-)
+from ukernel.dialects.spirv import spellings
+from ukernel.dialects.spirv.spellings import BOOLEANS, COMPOSITES, INTEGERS, ONE_INTEGER, spelled
 from ukernel.ir import rules
 from ukernel.ir.dialect_types import Composite, holds_booleans, part_at
-from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import require
 from ukernel.ir.traits import NO_EFFECTS, PURE
@@ -38,8 +29,6 @@ from ukernel.syntax.spirv.form import InstructionForm
 
 # In a shuffle, this index asks for an undefined element.
 _NO_SOURCE = 0xFFFFFFFF
-
-
 # With a vector of two i8 as an argument, a specimen would have too many inputs to try them all.
 _GIVEN_V = "%v = spirv.Constant dense<[1, 2]> : vector<2xi8>\n%r = "
 
@@ -50,8 +39,7 @@ class _Indices(Attribute):
     def parse(self, reader: Reader, draft: Draft) -> tuple[int, ...]:
         start, numbers = reader.tokens.current, reader.tokens.bracketed("[", reader.values.number)
         if any(number.type != I32 for number in numbers):
-            message = "each number here must be an i32, as in [0 : i32]."
-            raise InvalidProgram(message, start.position)
+            raise start.invalid("each number here must be an i32, as in [0 : i32].")
         return tuple(number.unsigned for number in numbers)
 
     def spell(self, value: Sequence[int]) -> str:
@@ -73,20 +61,16 @@ def _element_types(type: Type) -> tuple[Type, ...]:
     return parts_of(type) if isinstance(type, VectorType) else (type,)
 
 
-@on_values("struct", _construction)
-def construct(flow: Flow, *parts: SymbolicValue) -> SymbolicValue:
-    """A composite with these parts. A vector may also be joined from shorter ones."""
-    return flow.assemble(flow.op.result.type, map(flow.use, parts))
-
-
-define(
+@spelled(
     "CompositeConstruct",
-    construct,
-    ANYTHING,
     PURE,
     Format("parts* -> result", "$parts attr-dict `:` functional-type(operands, results)"),
     specimens=["%r = spirv.CompositeConstruct %a, %a : (i8, i8) -> vector<2xi8>"],
 )
+@on_values("struct", _construction)
+def construct(flow: Flow, *parts: SymbolicValue) -> SymbolicValue:
+    """A composite with these parts. A vector may also be joined from shorter ones."""
+    return flow.assemble(flow.op.result.type, map(flow.use, parts))
 
 
 def _part(op: Op) -> tuple[Type, slice]:
@@ -98,17 +82,8 @@ def _extraction(op: Op) -> None:
     rules.require_types(op.results, [_part(op)[0]], op, "that part is")
 
 
-@on_values("extractvalue", _extraction)
-def extract(flow: Flow, composite: SymbolicValue, *, indices: tuple[int, ...]) -> SymbolicValue:
-    """One part of a composite."""
-    type, leaves = _part(flow.op)
-    return SymbolicValue(type, composite.slots[leaves])
-
-
-define(
+@spelled(
     "CompositeExtract",
-    extract,
-    COMPOSITES,
     PURE,
     Format(
         "composite -> result",
@@ -117,8 +92,14 @@ define(
         result=lambda composite, indices, draft: part_at(composite, indices, draft.position)[0],
     ),
     InstructionForm(values=1, numbers="indices"),
+    takes=COMPOSITES,
     specimens=["%r = spirv.CompositeExtract %mask[0 : i32] : vector<2xi1>"],
 )
+@on_values("extractvalue", _extraction)
+def extract(flow: Flow, composite: SymbolicValue, *, indices: tuple[int, ...]) -> SymbolicValue:
+    """One part of a composite."""
+    type, leaves = _part(flow.op)
+    return SymbolicValue(type, composite.slots[leaves])
 
 
 def _insertion(op: Op) -> None:
@@ -127,20 +108,8 @@ def _insertion(op: Op) -> None:
     rules.require_types(op.operands[1:], [_part(op)[0]], op, "that part is")
 
 
-@on_values("insertvalue", _insertion)
-def insert(
-    flow: Flow, composite: SymbolicValue, part: SymbolicValue, *, indices: tuple[int, ...]
-) -> SymbolicValue:
-    """The composite with one part replaced."""
-    slots = list(flow.use(composite).slots)
-    slots[_part(flow.op)[1]] = flow.use(part).slots
-    return SymbolicValue(composite.type, tuple(slots))
-
-
-define(
+@spelled(
     "CompositeInsert",
-    insert,
-    ANYTHING,
     PURE,
     Format(
         "part, composite -> result",
@@ -152,6 +121,14 @@ define(
     InstructionForm(values=2, numbers="indices", swapped=True),
     specimens=[_GIVEN_V + "spirv.CompositeInsert %a, %v[0 : i32] : i8 into vector<2xi8>"],
 )
+@on_values("insertvalue", _insertion)
+def insert(
+    flow: Flow, composite: SymbolicValue, part: SymbolicValue, *, indices: tuple[int, ...]
+) -> SymbolicValue:
+    """The composite with one part replaced."""
+    slots = list(flow.use(composite).slots)
+    slots[_part(flow.op)[1]] = flow.use(part).slots
+    return SymbolicValue(composite.type, tuple(slots))
 
 
 def _is_below(m: Machine, index: Bits, *, length: int) -> Bits:
@@ -165,6 +142,17 @@ def _require_inside(flow: Flow, vector: SymbolicValue, index: SymbolicValue) -> 
         access.within_bounds(flow, inside, reason, lambda: None)
 
 
+_AT_INDEX = "$vector `[` $index `]` attr-dict `:` type($vector) `,` type($index)"
+spellings.DIALECT.declared_in_mlir_22("pure", "VectorExtractDynamic VectorInsertDynamic")
+
+
+@spelled(
+    "VectorExtractDynamic",
+    NO_EFFECTS,
+    Format("vector, index -> result", _AT_INDEX, result=lambda vector: element_of(vector)),
+    takes=ONE_INTEGER,
+    specimens=[_GIVEN_V + "spirv.VectorExtractDynamic %v[%a] : vector<2xi8>, i8"],
+)
 @on_values("extractelement", elements.extract_element.type_rule)
 def extract_dynamic(flow: Flow, vector: SymbolicValue, index: SymbolicValue) -> SymbolicValue:
     """The element at an index. An index that may lie beyond the end is UB."""
@@ -173,6 +161,18 @@ def extract_dynamic(flow: Flow, vector: SymbolicValue, index: SymbolicValue) -> 
     return element
 
 
+@spelled(
+    "VectorInsertDynamic",
+    NO_EFFECTS,
+    Format(
+        "vector, element, index -> result",
+        f"$element `,` {_AT_INDEX}",
+        element=lambda vector: element_of(vector),
+        result="vector",
+    ),
+    takes=ONE_INTEGER,
+    specimens=[_GIVEN_V + "spirv.VectorInsertDynamic %a, %v[%a] : vector<2xi8>, i8"],
+)
 @on_values("insertelement", elements.insert_element.type_rule)
 def insert_dynamic(
     flow: Flow, vector: SymbolicValue, element: SymbolicValue, index: SymbolicValue
@@ -181,31 +181,6 @@ def insert_dynamic(
     _require_inside(flow, vector, index)
     changed: SymbolicValue = elements.insert_element.function(flow, vector, element, index)
     return changed
-
-
-_AT_INDEX = "$vector `[` $index `]` attr-dict `:` type($vector) `,` type($index)"
-DIALECT.declared_in_mlir_22("pure", "VectorExtractDynamic VectorInsertDynamic")
-define(
-    "VectorExtractDynamic",
-    extract_dynamic,
-    ONE_INTEGER,
-    NO_EFFECTS,
-    Format("vector, index -> result", _AT_INDEX, result=lambda vector: element_of(vector)),
-    specimens=[_GIVEN_V + "spirv.VectorExtractDynamic %v[%a] : vector<2xi8>, i8"],
-)
-define(
-    "VectorInsertDynamic",
-    insert_dynamic,
-    ONE_INTEGER,
-    NO_EFFECTS,
-    Format(
-        "vector, element, index -> result",
-        f"$element `,` {_AT_INDEX}",
-        element=lambda vector: element_of(vector),
-        result="vector",
-    ),
-    specimens=[_GIVEN_V + "spirv.VectorInsertDynamic %a, %v[%a] : vector<2xi8>, i8"],
-)
 
 
 def _shuffling(op: Op) -> None:
@@ -218,21 +193,8 @@ def _shuffling(op: Op) -> None:
         rules.require_types(op.results, [wanted], op, "this shuffle gives")
 
 
-@on_values("shuffle", _shuffling)
-def shuffle(
-    flow: Flow, first: SymbolicValue, second: SymbolicValue, *, indices: tuple[int, ...]
-) -> SymbolicValue:
-    """The elements that the indices name, counting through both vectors."""
-    if _NO_SOURCE in indices:
-        raise NotModeled("an element with no source is not modeled.", flow.op.position)
-    lanes = [*flow.parts(flow.use(first)), *flow.parts(flow.use(second))]
-    return result_of(flow, (lanes[at] for at in indices))
-
-
-define(
+@spelled(
     "VectorShuffle",
-    shuffle,
-    COMPOSITES,
     PURE,
     Format(
         "a, b -> result",
@@ -240,11 +202,21 @@ define(
         indices=_Indices("components"),
     ),
     InstructionForm(values=2, numbers="indices"),
+    takes=COMPOSITES,
     specimens=[
         _GIVEN_V + "spirv.VectorShuffle [0 : i32, 3 : i32] %v, %v "
         ": vector<2xi8>, vector<2xi8> -> vector<2xi8>"
     ],
 )
+@on_values("shuffle", _shuffling)
+def shuffle(
+    flow: Flow, first: SymbolicValue, second: SymbolicValue, *, indices: tuple[int, ...]
+) -> SymbolicValue:
+    """The elements that the indices name, counting through both vectors."""
+    if _NO_SOURCE in indices:
+        raise flow.op.not_modeled("an element with no source is not modeled.")
+    lanes = [*flow.parts(flow.use(first)), *flow.parts(flow.use(second))]
+    return result_of(flow, (lanes[at] for at in indices))
 
 
 def _on_a_vector(op: Op) -> None:
@@ -266,8 +238,10 @@ def all_true(flow: Flow, vector: SymbolicValue) -> list[SymbolicValue]:
 
 
 for _name, _meaning in (("Any", any_true), ("All", all_true)):
-    _specimen = assembly_specimen(f"%r = Op{_name} %bool %a", takes="%v2bool", gives="%bool")
-    define(_name, _meaning, BOOLEANS, PURE, None, specimens=[_specimen])
+    _specimen = spellings.assembly_specimen(
+        f"%r = Op{_name} %bool %a", takes="%v2bool", gives="%bool"
+    )
+    spellings.define(_name, _meaning, PURE, None, takes=BOOLEANS, specimens=[_specimen])
 
 
 def _repacking(op: Op) -> None:
@@ -285,11 +259,11 @@ class _Bitcast(Format):
         require(op.operands[0].type != op.result.type, op, f"{op.spelling} must change the type.")
 
 
-define(
+spellings.define(
     "Bitcast",
     replace(elements.repack, type_rule=_repacking),
-    INTEGERS,
     PURE,
     _Bitcast("source -> result", "$source attr-dict `:` type($source) `to` type($result)"),
+    takes=INTEGERS,
     specimens=[_GIVEN_V + "spirv.Bitcast %v : vector<2xi8> to i16"],
 )

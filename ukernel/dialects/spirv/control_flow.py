@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from ukernel.dialects.common import control
 from ukernel.dialects.common.control_forms import Branch, Call, Handover, Switch
-from ukernel.dialects.spirv.spellings import ANYTHING, BOOLEANS, ONE_INTEGER, define
-from ukernel.ir.errors import NotModeled
+from ukernel.dialects.spirv.spellings import BOOLEANS, ONE_INTEGER, define, spelled
 from ukernel.ir.nodes import Op
 from ukernel.ir.queries import edges_into, function_of
 from ukernel.ir.rules import numbers_of, require, require_counts, require_types, types_of
@@ -63,17 +62,11 @@ class _SwitchInstruction(InstructionForm):
 
 
 define(
-    "Branch",
-    control.goto,
-    ANYTHING,
-    OPAQUE,
-    Branch(),
-    InstructionForm(values=0, labels=1, has_result=False),
+    "Branch", control.goto, OPAQUE, Branch(), InstructionForm(values=0, labels=1, has_result=False)
 )
 define(
     "BranchConditional",
     control.branch,
-    BOOLEANS,
     OPAQUE,
     Format(
         "condition ->",
@@ -84,14 +77,15 @@ define(
         no=Successor(),
     ),
     _WeightedBranch(values=1, labels=2, has_result=False),
+    takes=BOOLEANS,
 )
 define(
     "Switch",
     control.switch,
-    ONE_INTEGER,
     OPAQUE,
     Switch(cases_attribute="literals"),
     _SwitchInstruction(has_result=False),
+    takes=ONE_INTEGER,
 )
 
 # Returns and calls
@@ -110,9 +104,9 @@ _ONE_VALUE = (
     Format("value ->", "$value attr-dict `:` type($value)"),
     InstructionForm(values=1, has_result=False),
 )
-define("Return", _RETURN, ANYTHING, OPAQUE, *_NOTHING, only=lambda types, _: not types)
-define("ReturnValue", _RETURN, ANYTHING, OPAQUE, *_ONE_VALUE)
-define("Unreachable", control.unreachable, ANYTHING, OPAQUE, *_NOTHING)
+define("Return", _RETURN, OPAQUE, *_NOTHING, only=lambda types, _: not types)
+define("ReturnValue", _RETURN, OPAQUE, *_ONE_VALUE)
+define("Unreachable", control.unreachable, OPAQUE, *_NOTHING)
 
 
 class _CallInstruction(InstructionForm):
@@ -129,7 +123,6 @@ class _CallInstruction(InstructionForm):
 define(
     "FunctionCall",
     control.call,
-    ANYTHING,
     CALLING,
     Call(),
     _CallInstruction(may_be_void=True),
@@ -158,7 +151,7 @@ class _Control(Attribute):
         while not words or tokens.accept("|"):
             word = tokens.expect_kind("word", "a control, such as None")
             if word.text != "None" and word.text not in self.hints:
-                raise NotModeled(f"the control {word.text} is not modeled.", word.position)
+                raise word.not_modeled(f"the control {word.text} is not modeled.")
             words.append(word.text)
         return "|".join(words)
 
@@ -191,22 +184,18 @@ def _require_construct(op: Op, *roles: str) -> None:
     return require_types(last.operands, types_of(op.results), last, f"{op.spelling} expects")
 
 
-@on_values("selection", lambda op: _require_construct(op, "header", "merge"))
-def selection(flow: Flow, *, control: str = "None") -> list[SymbolicValue]:
-    """Run the blocks inside, from the first until control comes to the last."""
-    return flow.run_blocks(flow.op.regions[0])
-
-
 # Control may leave a selection or a loop by a return, so nothing after it is certain to run.
-define(
+@spelled(
     "mlir.selection",
-    selection,
-    ANYTHING,
     Traits(ends=NEVER),
     _construct_format(_Control("selection_control", "Flatten", "DontFlatten")),
     None,
     specimens=["spirv.mlir.selection { spirv.Branch ^end ^end: spirv.mlir.merge }"],
 )
+@on_values("selection", lambda op: _require_construct(op, "header", "merge"))
+def selection(flow: Flow, *, control: str = "None") -> list[SymbolicValue]:
+    """Run the blocks inside, from the first until control comes to the last."""
+    return flow.run_blocks(flow.op.regions[0])
 
 
 def _loop(op: Op) -> None:
@@ -220,17 +209,8 @@ def _loop(op: Op) -> None:
         require(arrivals == {entry, latch}, op, message + "branch to the second.")
 
 
-@on_values("loop", _loop)
-def loop(flow: Flow, *, control: str = "None") -> list[SymbolicValue]:
-    """Run the blocks inside, from the first until control comes to the last. The second is the
-    loop's header, and the last but one goes back to it."""
-    return flow.run_blocks(flow.op.regions[0])
-
-
-define(
+@spelled(
     "mlir.loop",
-    loop,
-    ANYTHING,
     Traits(ends=NEVER, is_loop=True),
     _construct_format(_Control("loop_control", "Unroll", "DontUnroll")),
     None,
@@ -244,6 +224,11 @@ define(
         }"""
     ],
 )
+@on_values("loop", _loop)
+def loop(flow: Flow, *, control: str = "None") -> list[SymbolicValue]:
+    """Run the blocks inside, from the first until control comes to the last. The second is the
+    loop's header, and the last but one goes back to it."""
+    return flow.run_blocks(flow.op.regions[0])
 
 
 def _merge(op: Op) -> None:
@@ -257,9 +242,7 @@ def _merge(op: Op) -> None:
     require(is_last, op, f"{op.spelling} can only end the last block of a selection or a loop.")
 
 
+@spelled("mlir.merge", OPAQUE, Handover(), None)
 @on_values("merge", _merge, ends_block=True)
 def merge(flow: Flow, *values: SymbolicValue) -> None:
     """Leave a selection or a loop, and hand values to it."""
-
-
-define("mlir.merge", merge, ANYTHING, OPAQUE, Handover(), None)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ukernel.dialects.common import arithmetic, bitwise, comparisons, overflow
+from ukernel.dialects.common import arithmetic, bitwise, comparisons
 from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.dialects.common.forms import booleans_like
 from ukernel.dialects.spirv.spellings import BOOLEANS, DIALECT, INTEGERS, define, having
@@ -64,21 +64,24 @@ def _define(
     ]
     takes = BOOLEANS if syntax.types == "i1" else INTEGERS
     define(
-        name, meaning, takes, traits, form, in_assembly, flags=flags, specimens=specimens, **options
+        name,
+        meaning,
+        traits,
+        form,
+        in_assembly,
+        takes=takes,
+        flags=flags,
+        specimens=specimens,
+        **options,
     )
 
 
 # Arithmetic
 
 _UNSIGNED_WRAP = "unsigned overflow under NoUnsignedWrap"
-
-
 _SIGNED_WRAP = "signed overflow under NoSignedWrap"
 
-
 MAY_WRAP = Traits(Effects.NONE, Condition("if it has no wrap decoration", lambda op: not op.flags))
-
-
 MAY_WRAP_COMMUTATIVE = replace(MAY_WRAP, commutative=True)
 
 
@@ -164,11 +167,8 @@ def subtract_with_borrow(m: Machine, a: Bits, b: Bits) -> tuple[Bits, Bits]:
     return a - b, arithmetic.unsigned_subtract_wraps(a, b).resize(a.width)
 
 
-unsigned_full_product = replace(overflow.unsigned_full_product, type_rule=_pair_of_halves)
-
-
-signed_full_product = replace(overflow.signed_full_product, type_rule=_pair_of_halves)
-
+unsigned_full_product = replace(arithmetic.unsigned_full_product, type_rule=_pair_of_halves)
+signed_full_product = replace(arithmetic.signed_full_product, type_rule=_pair_of_halves)
 
 _A_PAIR = TypeLimit(
     "a struct of two fields", lambda type: isinstance(type, SpirvStruct) and len(type.fields) == 2

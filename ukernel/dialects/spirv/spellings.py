@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from ukernel.ir.dialect_types import Composite, holds_booleans, holds_integers, is_spirv_type
 from ukernel.ir.nodes import Op
@@ -15,13 +16,10 @@ from ukernel.syntax.mlir.form import Form, TypeLimit
 from ukernel.syntax.spirv.form import InstructionForm
 
 DIALECT = Dialect(Language.MLIR, "spirv")
-
-
 ASSEMBLY = Dialect(Language.SPIRV, "spirv")
 
-
 # What the last operand of an op must be; for an op that has none, its result.
-ANYTHING = TypeLimit("anything", lambda type: True)
+_ANYTHING = TypeLimit("anything", lambda type: True)
 INTEGERS = TypeLimit("integers of 8, 16, 32 or 64 bits", holds_integers)
 BOOLEANS = TypeLimit("booleans", holds_booleans)
 ONE_INTEGER = TypeLimit("one integer", lambda type: isinstance(type, IntegerType) and type != I1)
@@ -50,11 +48,11 @@ def _within_spirv(meaning: Meaning, takes: TypeLimit) -> Meaning:
 def define(
     name: str,
     meaning: Meaning,
-    takes: TypeLimit,
     traits: Traits,
     in_mlir: Form | None,
     in_assembly: InstructionForm | None = _ONLY_VALUES,
     *,
+    takes: TypeLimit = _ANYTHING,
     flags: str = "",
     only: Suits = lambda types, attributes: True,
     specimens: Sequence[str] = (),
@@ -74,6 +72,16 @@ def define(
     for dialect, prefix, form in ((DIALECT, "spirv.", in_mlir), (ASSEMBLY, "Op", in_assembly)):
         if form:
             dialect.define(prefix + name, meaning, form, traits, flags, suits, specimens=specimens)
+
+
+def spelled(name: str, *how: Any, **options: Any) -> Callable[[Meaning], Meaning]:
+    """`define`, as a decorator on the op's meaning."""
+
+    def declare(meaning: Meaning) -> Meaning:
+        define(name, meaning, *how, **options)
+        return meaning
+
+    return declare
 
 
 def having(attribute: str, wanted: Hashable) -> Suits:

@@ -8,23 +8,12 @@ from itertools import cycle
 from ukernel.dialects.common import whole_values
 from ukernel.dialects.common.forms import OnlyType
 from ukernel.dialects.spirv import spellings
-from ukernel.dialects.spirv.spellings import ANYTHING, BOOLEANS, COMPOSITES, ONE_INTEGER, define
+from ukernel.dialects.spirv.spellings import BOOLEANS, COMPOSITES, ONE_INTEGER, define, spelled
+from ukernel.ir import types as ir
 from ukernel.ir.dialect_types import MarkedInteger, SpirvArray
-from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.rules import same_in_and_out
 from ukernel.ir.traits import PURE
-from ukernel.ir.types import (
-    I1,
-    IntegerType,
-    TensorType,
-    Type,
-    VectorType,
-    as_signed,
-    element_of,
-    leaf_types,
-    parts_of,
-)
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.form import Form
@@ -40,7 +29,7 @@ class _Constant(Form):
     def read(self, reader: Reader, draft: Draft) -> None:
         draft.written_unsigned = reader.tokens.current.kind == "number"
         numbers, type = _read_value(reader)
-        if isinstance(type, TensorType | SpirvArray):
+        if isinstance(type, ir.TensorType | SpirvArray):
             reader.colon()
             draft.result_types = [reader.types.read()]
         else:
@@ -50,18 +39,19 @@ class _Constant(Form):
     def complete_generic(self, reader: Reader, draft: Draft) -> None:
         self._set_value(draft, *draft.need("value", lambda: _read_value(reader)))
 
-    def _set_value(self, draft: Draft, numbers: list[int], type: Type) -> None:
+    def _set_value(self, draft: Draft, numbers: list[int], type: ir.Type) -> None:
         if len(draft.result_types) != 1:
             raise draft.invalid("must have 1 result.")
         (wanted,) = draft.result_types
-        if isinstance(type, TensorType) and isinstance(wanted, SpirvArray):
-            fits = leaf_types(wanted) == (type.element,) * len(numbers)
+        if isinstance(type, ir.TensorType) and isinstance(wanted, SpirvArray):
+            fits = ir.leaf_types(wanted) == (type.element,) * len(numbers)
         else:
             fits = type == wanted
         if not fits:
             raise draft.invalid(f"has a value of type {type}, which does not fit {wanted}.")
-        is_splat = isinstance(type, VectorType) and len(set(numbers)) == 1
-        draft.attributes["value"] = numbers[0] if is_splat or not parts_of(type) else tuple(numbers)
+        is_splat = isinstance(type, ir.VectorType) and len(set(numbers)) == 1
+        is_one_number = is_splat or not ir.parts_of(type)
+        draft.attributes["value"] = numbers[0] if is_one_number else tuple(numbers)
 
     def show(self, printer: Printer, op: Op) -> str:
         value, type = op.attributes["value"], op.result.type
@@ -71,71 +61,73 @@ class _Constant(Form):
         return f"{op.spelling} {text}" + (f" : {type}" if isinstance(type, SpirvArray) else "")
 
 
-def _read_value(reader: Reader, depth: int = 0) -> tuple[list[int], Type]:
+def _read_value(reader: Reader, depth: int = 0) -> tuple[list[int], ir.Type]:
     """A number for each integer in the value."""
     start = reader.tokens.current
     if start.text != "[":
         value, type = read_literal(reader.values)
-        shape = tuple(size or 0 for size in type.shape) if isinstance(type, TensorType) else None
-        count = len(leaf_types(type if shape is None else VectorType(shape, element_of(type))))
+        shape = tuple(size or 0 for size in type.shape) if isinstance(type, ir.TensorType) else None
+        laid_out = type if shape is None else ir.VectorType(shape, ir.element_of(type))
+        count = len(ir.leaf_types(laid_out))
         return list(value) if isinstance(value, tuple) else [value] * count, type
     if depth > MAX_DEPTH:
-        raise NotModeled("lists nested this deep are not modeled.", start.position)
+        raise start.not_modeled("lists nested this deep are not modeled.")
     items = reader.tokens.bracketed("[", lambda: _read_value(reader, depth + 1))
     if len({type for _, type in items}) != 1:
-        raise InvalidProgram("an array needs elements, all of one type.", start.position)
-    if isinstance(items[0][1], TensorType):
-        raise NotModeled("a list of tensors is not modeled.", start.position)
+        raise start.invalid("an array needs elements, all of one type.")
+    if isinstance(items[0][1], ir.TensorType):
+        raise start.not_modeled("a list of tensors is not modeled.")
     return [n for numbers, _ in items for n in numbers], SpirvArray(len(items), items[0][1])
 
 
-def _show_value(numbers: Iterator[int], type: Type, unsigned: bool) -> str:
+def _show_value(numbers: Iterator[int], type: ir.Type, unsigned: bool) -> str:
     if isinstance(type, SpirvArray):
-        return f"[{', '.join(_show_value(numbers, part, unsigned) for part in parts_of(type))}]"
-    texts = [_show_number(next(numbers), leaf, unsigned) for leaf in leaf_types(type)]
-    if isinstance(type, VectorType):
+        return f"[{', '.join(_show_value(numbers, part, unsigned) for part in ir.parts_of(type))}]"
+    texts = [_show_number(next(numbers), leaf, unsigned) for leaf in ir.leaf_types(type)]
+    if isinstance(type, ir.VectorType):
         listed = texts[0] if len(set(texts)) == 1 else f"[{', '.join(texts)}]"
         return f"dense<{listed}> : {type}"
-    return texts[0] if type == I1 else f"{texts[0]} : {type}"
+    return texts[0] if type == ir.I1 else f"{texts[0]} : {type}"
 
 
-def _show_number(number: int, type: Type, unsigned: bool) -> str:
-    assert isinstance(type, IntegerType)
-    if type == I1:
+def _show_number(number: int, type: ir.Type, unsigned: bool) -> str:
+    assert isinstance(type, ir.IntegerType)
+    if type == ir.I1:
         return "true" if number else "false"
     signed = type.signed if isinstance(type, MarkedInteger) else not unsigned
-    return str(as_signed(number, type.width) if signed else number)
+    return str(ir.as_signed(number, type.width) if signed else number)
 
 
 # In assembly a constant stands outside the functions, where it is read and printed with the types.
 _CONSTANT, _ONE = whole_values.constant, ["%r = spirv.Constant 1 : i8"]
-define("Constant", _CONSTANT, ANYTHING, PURE, _Constant(), None, specimens=_ONE)
-define("Constant", _CONSTANT, ONE_INTEGER, PURE, None, specimens=_ONE)
-define("ConstantComposite", _CONSTANT, COMPOSITES, PURE, None)
-define("ConstantTrue", _CONSTANT, BOOLEANS, PURE, None, only=spellings.having("value", 1))
-define("ConstantFalse", _CONSTANT, BOOLEANS, PURE, None, only=spellings.having("value", 0))
-define("ConstantNull", _CONSTANT, ANYTHING, PURE, None, only=spellings.having("value", 0))
-define("Undef", whole_values.undef, ANYTHING, PURE, OnlyType(), specimens=["%r = spirv.Undef : i8"])
+define("Constant", _CONSTANT, PURE, _Constant(), None, specimens=_ONE)
+define("Constant", _CONSTANT, PURE, None, takes=ONE_INTEGER, specimens=_ONE)
+define("ConstantComposite", _CONSTANT, PURE, None, takes=COMPOSITES)
+define("ConstantTrue", _CONSTANT, PURE, None, takes=BOOLEANS, only=spellings.having("value", 1))
+define("ConstantFalse", _CONSTANT, PURE, None, takes=BOOLEANS, only=spellings.having("value", 0))
+define("ConstantNull", _CONSTANT, PURE, None, only=spellings.having("value", 0))
+define("Undef", whole_values.undef, PURE, OnlyType(), specimens=["%r = spirv.Undef : i8"])
 
 # These two are from the extension SPV_KHR_poison_freeze, which MLIR 22 lacks.
 _POISON = spellings.assembly_specimen("%r = OpPoisonKHR %uchar")
 _FREEZE = spellings.assembly_specimen("%r = OpFreezeKHR %uchar %a")
-define("PoisonKHR", whole_values.poison, ANYTHING, PURE, None, specimens=[_POISON])
-define("FreezeKHR", whole_values.freeze, ANYTHING, PURE, None, specimens=[_FREEZE])
+define("PoisonKHR", whole_values.poison, PURE, None, specimens=[_POISON])
+define("FreezeKHR", whole_values.freeze, PURE, None, specimens=[_FREEZE])
 
 
+_COPY = spellings.assembly_specimen("%r = OpCopyObject %uchar %a")
+
+
+@spelled("CopyObject", PURE, None, specimens=[_COPY])
 @on_values("copy_object", same_in_and_out)
 def copy(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """The operand. A copy of an undefined value is just as undefined."""
     return value
 
 
-_COPY = spellings.assembly_specimen("%r = OpCopyObject %uchar %a")
-define("CopyObject", copy, ANYTHING, PURE, None, specimens=[_COPY])
 define(
     "Select",
     whole_values.select,
-    ANYTHING,
     PURE,
     Format(
         "condition, a, b -> result",

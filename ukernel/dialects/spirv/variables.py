@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ukernel.dialects.spirv.spellings import ANYTHING, DIALECT, assembly_specimen, define
+from ukernel.dialects.spirv.spellings import DIALECT, assembly_specimen, define, spelled
 from ukernel.ir.accesses import reads, writes
 from ukernel.ir.dialect_types import SpirvArray, SpirvPointer, SpirvStruct, holds_integers, part_at
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.rules import require, require_counts, require_types
 from ukernel.ir.traits import ALLOCATES, NO_EFFECTS, READS_MEMORY, WRITES_MEMORY
@@ -31,13 +31,12 @@ from ukernel.syntax.spirv.instructions import Operands
 # An offset that lies outside every object, and stays so whatever is added to it.
 _FAR_OUT = 2 * access.LARGEST_OBJECT
 
-
 _POINTER, _VECTOR_POINTER = "!spirv.ptr<i8, Function>", "!spirv.ptr<vector<2xi8>, Function>"
 
 
 def _pointee(pointer: Value, op: Op) -> Type:
     if not isinstance(pointer.type, SpirvPointer):
-        raise InvalidProgram(f"{op.spelling} needs a pointer, not {pointer.type}.", op.position)
+        raise op.invalid(f"{op.spelling} needs a pointer, not {pointer.type}.")
     return pointer.type.pointee
 
 
@@ -92,7 +91,6 @@ class _VariableInstruction(InstructionForm):
 define(
     "Variable",
     variable,
-    ANYTHING,
     ALLOCATES,
     _Variable(
         "initial? -> result",
@@ -119,7 +117,7 @@ class _MemoryOperands(Directive):
     def read(self, reader: Reader, draft: Draft) -> None:
         if reader.tokens.at("["):
             message = "memory operands, such as Volatile and Aligned, are not modeled."
-            raise NotModeled(message, reader.tokens.current.position)
+            raise reader.tokens.current.not_modeled(message)
 
 
 class _AccessInstruction(InstructionForm):
@@ -144,16 +142,8 @@ def _loading(op: Op) -> None:
     require_types(op.results, [_pointee(op.operands[0], op)], op, "the pointer leads to")
 
 
-@on_values("load", _loading, accesses=[reads(0)])
-def load(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
-    """The value that was stored, whole: an undefined one is still undefined."""
-    return access.load(flow, pointer, flow.op.result.type)
-
-
-define(
+@spelled(
     "Load",
-    load,
-    ANYTHING,
     READS_MEMORY,
     Format(
         "pointer -> value",
@@ -163,6 +153,10 @@ define(
     _AccessInstruction(values=1),
     specimens=[_GIVEN_P + '%r = spirv.Load "Function" %p : i8'],
 )
+@on_values("load", _loading, accesses=[reads(0)])
+def load(flow: Flow, pointer: SymbolicValue) -> SymbolicValue:
+    """The value that was stored, whole: an undefined one is still undefined."""
+    return access.load(flow, pointer, flow.op.result.type)
 
 
 def _storing(op: Op) -> None:
@@ -170,16 +164,8 @@ def _storing(op: Op) -> None:
     require_types(op.operands[:1], [_pointee(op.operands[1], op)], op, "the pointer leads to")
 
 
-@on_values("store", _storing, accesses=[writes(1, value=0)])
-def store(flow: Flow, value: SymbolicValue, pointer: SymbolicValue) -> None:
-    """Put a value in a variable, whole."""
-    access.store(flow, value, pointer)
-
-
-define(
+@spelled(
     "Store",
-    store,
-    ANYTHING,
     WRITES_MEMORY,
     Format(
         "pointer, value ->",
@@ -190,6 +176,10 @@ define(
     _AccessInstruction(values=2, swapped=True, has_result=False),
     specimens=[_GIVEN_P + 'spirv.Store "Function" %p, %a : i8'],
 )
+@on_values("store", _storing, accesses=[writes(1, value=0)])
+def store(flow: Flow, value: SymbolicValue, pointer: SymbolicValue) -> None:
+    """Put a value in a variable, whole."""
+    access.store(flow, value, pointer)
 
 
 def _types_on_the_way(op: Op) -> list[Type]:
@@ -205,7 +195,7 @@ def _types_on_the_way(op: Op) -> list[Type]:
         elif isinstance(types[-1], SpirvArray | VectorType):
             types.append(types[-1].element)
         else:
-            raise InvalidProgram(f"{types[-1]} has no parts to index.", op.position)
+            raise op.invalid(f"{types[-1]} has no parts to index.")
     return types
 
 
@@ -223,6 +213,23 @@ def _to_element(m: Machine, offset: Bits, index: Bits, *, length: int, step: int
     return choose(_is_inside(m, index, length=length), moved, _FAR_OUT)
 
 
+DIALECT.declared_in_mlir_22("opaque", "Variable Load Store")
+DIALECT.declared_in_mlir_22("pure", "AccessChain")
+
+
+@spelled(
+    "AccessChain",
+    NO_EFFECTS,
+    Format(
+        "base, indices+ -> result",
+        "$base `[` $indices `]` attr-dict `:` type(operands) `->` type($result)",
+    ),
+    specimens=[
+        f"""
+        %p = spirv.Variable : {_VECTOR_POINTER}
+        spirv.AccessChain %p[%a] : {_VECTOR_POINTER}, i8 -> {_POINTER}"""
+    ],
+)
 @on_values("access_chain", _chain)
 def access_chain(flow: Flow, pointer: SymbolicValue, *indices: SymbolicValue) -> SymbolicValue:
     """A pointer to a part of a variable. An index that may lie outside its array is UB."""
@@ -236,7 +243,7 @@ def access_chain(flow: Flow, pointer: SymbolicValue, *indices: SymbolicValue) ->
             continue
         parts = parts_of(type)
         if isinstance(type, VectorType) and type.element == I1:
-            raise NotModeled("a pointer into a vector of booleans is not modeled.", op.position)
+            raise op.not_modeled("a pointer into a vector of booleans is not modeled.")
         if flow.semantics.bounds != "poison":
             (inside,) = flow.compute(_is_inside, [index], I1, length=len(parts))
             access.within_bounds(flow, inside, "an index lies outside its array", lambda: None)
@@ -245,25 +252,8 @@ def access_chain(flow: Flow, pointer: SymbolicValue, *indices: SymbolicValue) ->
     return flow.assemble(op.result.type, [which, offset])
 
 
-DIALECT.declared_in_mlir_22("opaque", "Variable Load Store")
-DIALECT.declared_in_mlir_22("pure", "AccessChain")
-define(
-    "AccessChain",
-    access_chain,
-    ANYTHING,
-    NO_EFFECTS,
-    Format(
-        "base, indices+ -> result",
-        "$base `[` $indices `]` attr-dict `:` type(operands) `->` type($result)",
-    ),
-    specimens=[
-        f"""
-        %p = spirv.Variable : {_VECTOR_POINTER}
-        spirv.AccessChain %p[%a] : {_VECTOR_POINTER}, i8 -> {_POINTER}"""
-    ],
-)
 _IN_BOUNDS = assembly_specimen("""
         %p = OpVariable %ptr_v2uchar Function
         %q = OpInBoundsAccessChain %ptr_uchar %p %a
         %r = OpCopyObject %uchar %a""")
-define("InBoundsAccessChain", access_chain, ANYTHING, NO_EFFECTS, None, specimens=[_IN_BOUNDS])
+define("InBoundsAccessChain", access_chain, NO_EFFECTS, None, specimens=[_IN_BOUNDS])

@@ -8,7 +8,7 @@ from ukernel.ir.dialect_types import MarkedInteger, SpirvPointer, types_within
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Function, Module, Op
 from ukernel.ir.registry import dialect_of
-from ukernel.ir.types import FloatType, Type, VectorType
+from ukernel.ir.types import FloatType, IntegerType, Type, VectorType
 from ukernel.syntax import harmless, spirv_functions
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
 from ukernel.syntax.mlir.functions import open_generic, read_signature
@@ -160,6 +160,8 @@ def require_modeled_types(function: Function) -> None:
     """The spirv dialect is modeled on integers alone, and only it takes si32 and ui32."""
     for op in function.body.walk():
         for value in (*op.used_values(), *op.results):
+            if type(value.type) is IntegerType:  # By far the most common, and never beyond.
+                continue
             if any(_is_beyond(op, inner) for inner in types_within(value.type)):
                 message = f"{op.spelling} on {show_type(value.type)} is not modeled."
                 raise NotModeled(message, op.position)
