@@ -23,7 +23,7 @@ every_lesson = pytest.mark.parametrize("name", LESSONS)
 
 # Python runs this as it starts, in the kernel too. It makes mul add instead.
 ANOTHER_MEANING = """
-from ukernel.dialects.arithmetic import add, multiply
+from ukernel.dialects.common.arithmetic import add, multiply
 
 object.__setattr__(multiply, "function", add.function)
 """

@@ -133,9 +133,9 @@ class Attribute(Directive):
         return "" if value is None else self.spell(value)
 
     def entries(self, printer: Printer, op: Op) -> list[str]:
-        if self.name not in op.attributes:
+        if (value := op.attributes.get(self.name)) is None:
             return []
-        return [f"{self.mlir_name or self.name} = {self.spell_entry(op.attributes[self.name])}"]
+        return [f"{self.mlir_name or self.name} = {self.spell_entry(value)}"]
 
 
 class Unit(Attribute):

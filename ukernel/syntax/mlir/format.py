@@ -345,8 +345,8 @@ class _Compiled:
             types |= {name: list(some) for name, some in named.items()}
         for name, some in uses.items():
             if name not in operands and (some or types.get(name)):
-                wanted = types.get(name) or self._types(name, reader, draft, len(some))
-                operands[name] = reader.resolve(some, wanted)
+                own = types.get(name) or self._types(name, reader, draft, len(some))
+                operands[name] = reader.resolve(some, own)
         draft.operands = [value for name in self.ordered for value in operands.get(name, ())]
         draft.result_types = [
             type for name in self.results for type in self._types(name, reader, draft, 1)
