@@ -1,7 +1,5 @@
 """What differs between platforms: where programs are, and how commands are quoted."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

@@ -1,12 +1,11 @@
 """Text whose words say what they are, so that a view can draw each kind in its own way."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from ukernel.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Word:
     """A piece of a phrase. `kind` tells a view how to draw it, as "poison" or "note" do."""
 

@@ -3,8 +3,6 @@
 A callee is defined in the module, or is one of C's heap functions, or else is *unknown*.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ukernel.analysis.cfg.graph import closure

@@ -1,7 +1,5 @@
 """The verifier: it checks types, terminators, dominance and region scope. It never judges UB."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators

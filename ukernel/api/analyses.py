@@ -1,7 +1,5 @@
 """The results of two static analyses: `Program.lint` and `Program.uniformity`."""
 
-from __future__ import annotations
-
 from ukernel.analysis.convergence.uniformity import UniformityAnalysis as Analysis
 from ukernel.analysis.values.certain_ub import UBWarning, warnings_in
 from ukernel.ir.nodes import Function

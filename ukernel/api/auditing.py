@@ -1,7 +1,5 @@
 """Audits: is what an op declares true of what it does?"""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from ukernel.engines.budget import progress

@@ -1,7 +1,5 @@
 """Refinement checks between programs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Convergence: pictures of lanes, and transformations against the rules."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from ukernel.analysis.convergence.rules import (

@@ -3,10 +3,7 @@
 Unlike the helpers of the built-in passes, these check each request and refuse a bad one at once.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from functools import partialmethod
 
 from ukernel.analysis.cfg import dominance
@@ -22,6 +19,7 @@ from ukernel.ir.queries import module_of
 from ukernel.ir.registry import definitions
 from ukernel.ir.types import I1, IntegerType, Type, element_of, leaf_widths, with_element
 from ukernel.ir.wording import mention
+from ukernel.records import record
 from ukernel.rewriting import ops as rewriting
 from ukernel.rewriting.remarks import did
 
@@ -154,7 +152,7 @@ def _type(given: object) -> Type:
     return given
 
 
-@dataclass(frozen=True)
+@record
 class Loop:
     """A loop of blocks, or an op such as scf.for. `x in loop` asks whether x stands inside it."""
 

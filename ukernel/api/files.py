@@ -1,7 +1,5 @@
 """Decodes a file into a program's text, and explains what is wrong with one that is not text."""
 
-from __future__ import annotations
-
 import codecs
 import re
 from typing import BinaryIO

@@ -1,7 +1,5 @@
 """Graphs of a function as values."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Hunting for a program that a pass miscompiles, and finding the guilty step of a pipeline."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from random import Random

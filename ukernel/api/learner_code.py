@@ -3,8 +3,6 @@
 Also what that code is written with besides the editor: verifier rules, and the pattern `Op`.
 """
 
-from __future__ import annotations
-
 import linecache
 import sys
 import traceback

@@ -7,7 +7,7 @@ settled by the text alone, such as a public function that is gone.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice, product
 
 from ukernel.api.program import Program
@@ -17,12 +17,13 @@ from ukernel.ir.nodes import Function
 from ukernel.linking.drivers import first_calls, shutdown
 from ukernel.linking.interface import Mismatch
 from ukernel.linking.matching import FunctionPair, Matching, public_state
+from ukernel.records import record
 from ukernel.semantics.values import Poison
 
 _MOST_PROBES = 20
 
 
-@dataclass(frozen=True)
+@record
 class Pair:
     """The target's main function must refine the source's."""
 
@@ -34,7 +35,7 @@ class Pair:
     sequel: Pair | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Suspicion:
     """The two modules may start with different private state, which is not a fault in itself.
 

@@ -1,7 +1,5 @@
 """The two decorators that make a pass of a learner's function."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import wraps
 from inspect import getdoc

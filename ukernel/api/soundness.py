@@ -1,7 +1,5 @@
 """Several semantics at once: one program under each, and transformations against each."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 

@@ -21,6 +21,7 @@ from ukernel.analysis.memory.attribute_violations import allowed_access
 from ukernel.ir.nodes import Op
 from ukernel.ir.promises import Exits, PromiseList, find, may_capture
 from ukernel.ir.types import MemRefType, Type, holds_pointers
+from ukernel.records import record
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, RunsForever, UndefinedBehavior
 from ukernel.semantics.callee_scripts import CallFailure
@@ -49,7 +50,7 @@ def _with_weaker(components: set[str]) -> set[str]:
     return components | {_WEAKER.get(each, each) for each in components}
 
 
-@dataclass(frozen=True)
+@record
 class ArgumentPowers:
     """What a callee may do with one argument."""
 
@@ -64,7 +65,7 @@ class ArgumentPowers:
     captures: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True)
+@record
 class Powers:
     arguments: tuple[ArgumentPowers, ...]
     # Over globals, the caller's memory, and the locals that have escaped.

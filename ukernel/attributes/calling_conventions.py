@@ -1,7 +1,5 @@
 """What two pieces of code must agree on: a call and its callee, and the two sides of a check."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator, Sequence
 
 from ukernel.analysis.calls import callee_of, calls_in, reachable_from

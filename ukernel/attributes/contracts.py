@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
@@ -24,9 +23,10 @@ from ukernel.attributes.callee_powers import Bounds, ModRef, powers_of
 from ukernel.attributes.shadow_memory import Mark
 from ukernel.ir.nodes import Function, Global, Op, Value
 from ukernel.ir.promises import PromiseList, Promises, find
+from ukernel.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Provenance:
     """A condition on a pointer: that it is based on some roots, or that it is not."""
 
@@ -37,7 +37,7 @@ class Provenance:
     is_lost: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class NoaliasKind:
     """A kind of access: those that are based on a `noalias` argument, or else all the others."""
 
@@ -46,7 +46,7 @@ class NoaliasKind:
     is_based: bool
 
 
-@dataclass(frozen=True)
+@record
 class Watch:
     """Where `provenance` holds, the access marks its bytes, and is UB on a rival's mark."""
 

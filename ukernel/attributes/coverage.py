@@ -1,7 +1,5 @@
 """Which attributes are modeled. Each is checked, or is a hint, or makes the verdict unknown."""
 
-from __future__ import annotations
-
 from ukernel.analysis.memory.attribute_violations import allowed_access
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.nodes import Function, Op

@@ -5,8 +5,6 @@ callee breaking that, so the judge compares the promises instead: a target that 
 its source is right only if code that we cannot see happens to behave.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce

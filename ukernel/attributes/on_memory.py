@@ -3,8 +3,6 @@
 contracts.py has found the few ops that might break one, and only those are checked as they run.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace

@@ -3,8 +3,6 @@
 None is checked at run time. An analysis proves that it is kept, or else the op is not modeled.
 """
 
-from __future__ import annotations
-
 from typing import NoReturn
 
 from ukernel.analysis.calls import callee_of, is_unknown_call, promises_of_call

@@ -1,7 +1,5 @@
 """The attributes and metadata that speak of one value. Some make it poison, and some make UB."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from functools import reduce
 from operator import or_

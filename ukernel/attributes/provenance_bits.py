@@ -5,8 +5,6 @@ Across a call it is a flag in shadow memory, and while the pointer is stored it 
 bytes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

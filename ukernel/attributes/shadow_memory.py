@@ -4,14 +4,13 @@
 A mark is a small number. The program cannot see marks, and they are no part of a behavior.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 
 from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.ir.types import I1, I64, POINTER
+from ukernel.records import record
 from ukernel.semantics import formulas, steps
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
 from ukernel.semantics.memory.offsets import advance
@@ -52,7 +51,7 @@ class Forget(Shadowing):
     marks: frozenset[Mark]
 
 
-@dataclass(frozen=True)
+@record
 class Exclusion:
     """The marks that an unknown callee's accesses leave, and the rival marks that they avoid.
 
@@ -82,7 +81,7 @@ class WatchedCall(UnknownCall):
         return [each for each in self.exclusions if each.way is None]
 
 
-@dataclass(frozen=True)
+@record
 class ByteRange:
     """`size` bytes from a pointer on, or none if the bit `counts` is 0. All plain numbers."""
 

@@ -1,7 +1,5 @@
 """The meaning of a call to a function that is only declared."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -3,8 +3,6 @@
 Whether it does is the compiler's choice, made once for a whole execution.
 """
 
-from __future__ import annotations
-
 from itertools import combinations
 
 from ukernel.analysis.calls import calls_in

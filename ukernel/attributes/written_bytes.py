@@ -4,8 +4,6 @@ Those are `writeonly`, `memory(write)`, `initializes` and `dead_on_return`. Othe
 access UB. These make a value poison or undef instead. A mark in shadow memory says "written".
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import reduce

@@ -1,12 +1,9 @@
 """Draws a lesson's cells as HTML that needs no kernel, no script and no network."""
 
-from __future__ import annotations
-
 import json
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -16,6 +13,7 @@ import mistune
 
 from ukernel.ir.errors import InvalidRequest
 from ukernel.kernel.cells import command_in, holds_ir, split_header
+from ukernel.records import record
 from ukernel.views.highlighting import ir_html, python_html
 
 _LESSON_LINK = re.compile(r"^([\w.-]+)\.ipynb(?=$|#)")
@@ -23,7 +21,7 @@ _HEADING = re.compile(r"#{1,3} +(.*)")
 _TERMINAL_COLOR = re.compile(r"\x1b\[[\d;]*m")
 
 
-@dataclass(frozen=True)
+@record
 class Prose:
     html: str
     # The text of the heading with which it begins, if any.
@@ -32,13 +30,13 @@ class Prose:
     lines: int
 
 
-@dataclass(frozen=True)
+@record
 class Example:
     code: str
     output: str
 
 
-@dataclass(frozen=True)
+@record
 class Lesson:
     name: str
     title: str

@@ -1,7 +1,5 @@
 """The commands and their flags, for argparse. Only the command that was named is imported."""
 
-from __future__ import annotations
-
 import re
 import sys
 from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter

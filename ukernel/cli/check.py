@@ -10,7 +10,6 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from ukernel.api.checking import each_report
 from ukernel.api.reports import Report
 from ukernel.cli.common import complain, error_record, exit_status, read, settings
 from ukernel.ir.errors import InvalidRequest, UkernelError
+from ukernel.records import record
 from ukernel.views import advice
 from ukernel.views.text import printable
 
@@ -125,7 +125,7 @@ def _results(source: str, target: str | None, options: Namespace) -> Iterator[Re
         yield file, error
 
 
-@dataclass(frozen=True)
+@record
 class Entry:
     """A file to check, unless it has an `error`, or there is a reason why it is `skipped`."""
 

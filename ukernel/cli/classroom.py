@@ -3,8 +3,6 @@
 Each needs an optional part of the install, which it imports only once it is known to be there.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import sys

@@ -1,7 +1,5 @@
 """What the commands share: reading files, reporting problems, and exit statuses."""
 
-from __future__ import annotations
-
 import sys
 from argparse import Namespace
 from collections.abc import Iterable

@@ -3,8 +3,6 @@
 Nothing that is examined is imported at the top of this file, since any of it may be broken.
 """
 
-from __future__ import annotations
-
 import json
 import platform
 import re
@@ -14,7 +12,6 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from importlib import metadata
 from importlib.util import find_spec
@@ -23,6 +20,7 @@ from pathlib import Path
 from ukernel.cli import remedies
 from ukernel.cli.lessons import lessons, originals
 from ukernel.host import find_program
+from ukernel.records import record
 
 _PATIENCE_SECONDS = 120
 # The release whose IR we read and write.
@@ -37,7 +35,7 @@ _TOOLS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Finding:
     name: str
     detail: str

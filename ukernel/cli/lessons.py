@@ -1,7 +1,5 @@
 """Hands the lessons to a learner. A file that is already in their folder is never written."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """`ukernel run`, `opt`, `lint`, `graph` and `hunt`. Only those that need the passes import them."""
 
-from __future__ import annotations
-
 import json
 import sys
 from argparse import Namespace

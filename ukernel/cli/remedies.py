@@ -1,17 +1,15 @@
 """How to get what is missing, on this platform and for this Python."""
 
-from __future__ import annotations
-
 import platform
 import shlex
 import sys
-from dataclasses import dataclass
 from importlib import metadata
 
 from ukernel.host import find_program, in_conda
+from ukernel.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Software:
     """Programs that pip does not install, and their package under each package manager."""
 

@@ -1,7 +1,5 @@
 """Spreads the files of a folder over several processes."""
 
-from __future__ import annotations
-
 import multiprocessing
 import os
 import signal

@@ -1,7 +1,5 @@
 """Every exercise, by its ID. Notebooks in learners' hands use these IDs, so none ever changes."""
 
-from __future__ import annotations
-
 from importlib import import_module
 
 from ukernel.course.base import Exercise

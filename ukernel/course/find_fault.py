@@ -2,8 +2,6 @@
 miscompiles, or one that sound passes make invalid.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -3,10 +3,7 @@
 Each goal forbids something. One that required an op could be met with dead code.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from ukernel.analysis.cfg.loops import may_repeat
 from ukernel.api.reports import Report
@@ -16,11 +13,12 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.registry import Language, find_op
 from ukernel.phrases import plain
+from ukernel.records import record
 from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
 from ukernel.semantics.values import Number
 
 
-@dataclass(frozen=True)
+@record
 class Goal:
     # It completes "The target must ...".
     wish: str

@@ -1,7 +1,5 @@
 """Exercises that ask for a prediction: a program's behaviors, or a set of its blocks."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

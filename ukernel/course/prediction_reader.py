@@ -3,11 +3,9 @@
 It accepts all that the views write, so that an answer can be copied from one, and shorter forms.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import product
 from math import prod
 
@@ -26,6 +24,7 @@ from ukernel.ir.types import (
     VectorType,
     parts_of,
 )
+from ukernel.records import record
 from ukernel.semantics.behaviors import (
     Aborts,
     Behavior,
@@ -65,7 +64,7 @@ _NAMED_VALUE = r"(?i)poison|undef|any [if]\d+"
 _UB = r"(?i)ub|undefined behaviou?r"
 
 
-@dataclass(frozen=True)
+@record
 class PredictionReader:
     """Knows the types of the results, of each callee's arguments, and of what memory is left."""
 

@@ -1,7 +1,5 @@
 """Exercises that must stay right and meet a goal: repair a target, or choose an op's traits."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Passes with one hidden fault each. To read this file is to spoil their exercises."""
 
-from __future__ import annotations
-
 from ukernel.api.editor import Builder, Editor
 from ukernel.api.own_passes import function_pass, rewrite
 from ukernel.ir.nodes import Constant, Function, Op, Value

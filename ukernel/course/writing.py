@@ -1,7 +1,5 @@
 """Write the pass: Python that improves the task's programs, and miscompiles no other."""
 
-from __future__ import annotations
-
 import io
 import linecache
 import traceback

@@ -1,7 +1,5 @@
 """The ops of MLIR's affine dialect that compute an index, which many passes leave behind."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import reduce
 

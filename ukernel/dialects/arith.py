@@ -1,7 +1,5 @@
 """MLIR's arith dialect."""
 
-from __future__ import annotations
-
 from ukernel.dialects.common import arithmetic, bitwise, casts, comparisons, floats, whole_values
 from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.dialects.common.fast_math import FAST_MATH

@@ -1,7 +1,5 @@
 """MLIR's builtin dialect: the cast that a partial lowering leaves between index and i64."""
 
-from __future__ import annotations
-
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require_counts

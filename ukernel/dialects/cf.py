@@ -1,7 +1,5 @@
 """MLIR's cf dialect: branches between blocks, and assertions."""
 
-from __future__ import annotations
-
 from ukernel.dialects.common import control
 from ukernel.dialects.common.control_forms import Branch, ConditionalBranch, Switch
 from ukernel.ir.registry import Dialect, Language

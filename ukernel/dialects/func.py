@@ -1,7 +1,5 @@
 """MLIR's func dialect: calls and returns."""
 
-from __future__ import annotations
-
 from ukernel.dialects.common import control
 from ukernel.dialects.common.control_forms import Call, Handover
 from ukernel.ir.nodes import Function, Op

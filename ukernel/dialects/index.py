@@ -1,9 +1,5 @@
 """MLIR's index dialect: arithmetic on `index`."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-
 from ukernel.dialects.arith import TypedNumber
 from ukernel.dialects.common import arithmetic, bitwise, casts, comparisons, whole_values
 from ukernel.dialects.common.forms import Cast, Elementwise
@@ -11,6 +7,7 @@ from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.traits import NO_EFFECTS, PURE, PURE_COMMUTATIVE
 from ukernel.ir.types import I1, INDEX, IntegerType, is_index
+from ukernel.records import record
 from ukernel.syntax.mlir.attributes import show_number
 from ukernel.syntax.mlir.directives import Choice, Directive
 from ukernel.syntax.mlir.draft import Draft
@@ -20,7 +17,7 @@ from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
 
 
-@dataclass(frozen=True)
+@record
 class BareNumber(TypedNumber):
     """`5` or `true`, whose type goes without saying."""
 

@@ -1,7 +1,5 @@
 """MLIR's math dialect: the ops whose result is exact, or correctly rounded."""
 
-from __future__ import annotations
-
 from ukernel.dialects.common import arithmetic, bitwise, floats
 from ukernel.dialects.common.fast_math import FAST_MATH
 from ukernel.dialects.common.forms import FastMath, SameType

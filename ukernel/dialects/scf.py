@@ -3,8 +3,6 @@
 Where MLIR does not say what they mean, we follow their lowering to branches.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ukernel.dialects.common.arithmetic import add, signed_add_wraps, unsigned_add_wraps

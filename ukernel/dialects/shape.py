@@ -3,8 +3,6 @@
 A constraint that fails aborts, with the message that its lowering to cf.assert has.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from itertools import combinations

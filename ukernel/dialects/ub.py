@@ -1,7 +1,5 @@
 """MLIR's ub dialect: poison, and immediate UB."""
 
-from __future__ import annotations
-
 from ukernel.dialects.common import control, whole_values
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.registry import Dialect, Language

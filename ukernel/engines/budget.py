@@ -1,13 +1,12 @@
 """Limits on work. They count steps and not seconds, so that every machine gives the same answer."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 
 from ukernel.engines.executable import Executable
 from ukernel.ir.errors import InvalidRequest
+from ukernel.records import record
 
 # A front end may listen here, to show progress. It is told the task and the fraction done.
 progress: ContextVar[Callable[[str, float], None]] = ContextVar(
@@ -15,7 +14,7 @@ progress: ContextVar[Callable[[str, float], None]] = ContextVar(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Budget:
     """`effort` scales every limit."""
 

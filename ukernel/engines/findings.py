@@ -1,14 +1,12 @@
 """What an engine reports of a pair of programs, and of one program on one input."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Set
-from dataclasses import dataclass
 from enum import Enum, auto
 from math import prod
 
 from ukernel.engines.limits import Limit
 from ukernel.inputs.domain import Domain, Input
+from ukernel.records import record
 from ukernel.semantics.behaviors import Aborts, Behavior, Returns, RunsForever, UndefinedBehavior
 from ukernel.semantics.values import Number, OneOf, Poison, Scalar
 
@@ -82,7 +80,7 @@ def with_causes(behavior: Behavior, replayed: Behavior) -> Behavior:
     return behavior._with_scalars(real if isinstance(real, Poison) else own for own, real in pairs)
 
 
-@dataclass(frozen=True)
+@record
 class Witness:
     """A counterexample as an engine reports it. The judge believes it only after a replay."""
 
@@ -96,7 +94,7 @@ class Witness:
     point: Behavior | None = None
 
 
-@dataclass(frozen=True)
+@record
 class SourceUB:
     """On how many inputs the source may have UB. `count` is None if it is not known."""
 
@@ -105,7 +103,7 @@ class SourceUB:
     count: int | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Lead:
     """A domain of one input, on which the solver believes the target to be wrong."""
 
@@ -116,7 +114,7 @@ class Lead:
     left_out: Limit | None = None
 
 
-@dataclass(frozen=True)
+@record
 class PairedLoops:
     """A loop of each side, and what holds each time that both are there, as in "%i = %j"."""
 
@@ -137,7 +135,7 @@ class Need(Enum):
     FAILED_ALLOCATION = auto()
 
 
-@dataclass(frozen=True)
+@record
 class Needs:
     """Every counterexample found has one of these. If `is_proved`, there is none without."""
 
@@ -145,7 +143,7 @@ class Needs:
     is_proved: bool = True
 
 
-@dataclass(frozen=True)
+@record
 class Finding:
     """With a witness the target is wrong; else with a limit it is unknown; else it refines."""
 

@@ -4,10 +4,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 
 from ukernel.ir.errors import Position
+from ukernel.records import record
 
 
 class Remedy(Enum):
@@ -138,7 +139,7 @@ class Reason(Enum):
     REFINES_UNDER_ONE_READING = Remedy.NONE
 
 
-@dataclass(frozen=True)
+@record
 class Limit:
     """A reason for stopping, with the facts that belong to it."""
 

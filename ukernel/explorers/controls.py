@@ -1,7 +1,5 @@
 """Controls that are small enough to share a row on a projector."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 

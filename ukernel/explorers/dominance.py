@@ -1,7 +1,5 @@
 """The dominance explorer: ask whether one block dominates another, or watch the algorithm."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 from ukernel.analysis.cfg.dominance import DataflowStep, dominators_in_steps

@@ -1,7 +1,5 @@
 """What every explorer is: rows of controls above a view that follows them."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any

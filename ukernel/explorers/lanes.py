@@ -1,7 +1,5 @@
 """The lanes explorer: a pass, a rule for convergent ops, and who meets before and after."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ukernel.analysis.convergence.rules import RULES

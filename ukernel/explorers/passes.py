@@ -1,7 +1,5 @@
 """The pass lab: build a pipeline, step along it, and change the semantics or the traits."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache

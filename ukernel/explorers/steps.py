@@ -1,7 +1,5 @@
 """The stepper: one execution, an op at a time, in which the learner makes the choices."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import ipywidgets as widgets

@@ -1,7 +1,5 @@
 """A class on JupyterHub. The hub calls `configure_hub`, and each user's server is `__main__`."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

@@ -1,7 +1,5 @@
 """Collects only what a student could have handed in with `nbgrader submit`."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

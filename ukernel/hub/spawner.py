@@ -1,7 +1,5 @@
 """Holds each user to `mem_limit`, which JupyterHub's own local spawner only announces."""
 
-from __future__ import annotations
-
 import time
 from collections import defaultdict
 from collections.abc import Iterator

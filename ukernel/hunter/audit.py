@@ -1,7 +1,5 @@
 """Tests what an op declares against what it does, by running it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 

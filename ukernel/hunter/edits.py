@@ -3,8 +3,6 @@
 An edit need not keep the program's meaning, or even leave it valid. `edited` discards bad ones.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations, count, islice

@@ -3,10 +3,7 @@
 A program is simpler if it has fewer ops, and then if it has fewer *ornaments*: flags and literals.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, product, zip_longest
 
@@ -15,11 +12,12 @@ from ukernel.hunter.sketch import Literal, Sketch
 from ukernel.hunter.vocabulary import LOGIC, Vocabulary
 from ukernel.ir.nodes import Module, Value
 from ukernel.ir.types import IntegerType
+from ukernel.records import record
 
 _MOST_ORNAMENTS_PER_OP = 3
 
 
-@dataclass(frozen=True)
+@record
 class _Operand:
     """An argument's name, the index of an earlier op, or a literal."""
 
@@ -29,7 +27,7 @@ class _Operand:
     literal: Literal | None = None
 
 
-@dataclass(frozen=True)
+@record
 class _Line:
     meaning: str
     operands: tuple[_Operand, ...]

@@ -1,7 +1,5 @@
 """Random program generation, with branches, loops, calls and freezes. A seed fixes the programs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from random import Random
 

@@ -1,7 +1,5 @@
 """The hunt: which programs to try, how the passes are tried on one, and when to stop."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from inspect import unwrap
@@ -24,6 +22,7 @@ from ukernel.ir.nodes import Module
 from ukernel.ir.registry import Language
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.passes import Pass
+from ukernel.records import record
 from ukernel.semantics.settings import Semantics
 
 # A program that needs more work than this is left undecided: another is cheaper.
@@ -32,7 +31,7 @@ _BUDGET = Budget(0.002)
 _LONGEST = 3
 
 
-@dataclass(frozen=True)
+@record
 class Trial:
     """The passes under test, and the settings under which their work is judged."""
 

@@ -1,7 +1,5 @@
 """A builder for the hunter's programs, which writes them op by op in either language."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from functools import cache
 from itertools import count

@@ -1,7 +1,5 @@
 """Tiny programs that each run one op, so that its declarations can be tested."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable, Sequence
 from itertools import combinations, product

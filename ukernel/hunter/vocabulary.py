@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from dis import get_instructions
 from types import CodeType, FunctionType
 
@@ -11,6 +11,7 @@ from ukernel.hunter.sketch import Literal, spellings
 from ukernel.ir.registry import Language
 from ukernel.ir.rules import BINARY, UNARY
 from ukernel.ir.signatures import Signature
+from ukernel.records import record
 
 DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 LOGIC = ("and", "or", "xor")
@@ -18,7 +19,7 @@ ARITHMETIC = ("add", "sub", "mul", "shl", "lshr", "ashr", *LOGIC, *DIVISIONS)
 CASTS = ("zext", "sext", "trunc")
 
 
-@dataclass(frozen=True)
+@record
 class Vocabulary:
     language: Language
     meanings: tuple[str, ...] = (*ARITHMETIC, "icmp", "select", "freeze", *CASTS)

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from math import prod
 
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.types import Type
+from ukernel.records import record
 from ukernel.semantics import values
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Addresses, Aggregate, Cause, Datum, Number, Poison, Undefined
@@ -37,7 +38,7 @@ class AnySet(Undefined):
     """In a domain for the solver, it stands for every undefined value: {0, 1}, {0, 2} and so on."""
 
 
-@dataclass(frozen=True)
+@record
 class Argument:
     """What one argument ranges over: plain numbers, then poison and undefined values."""
 
@@ -98,7 +99,7 @@ class Argument:
         return self.without(Poison).without(Undefined)
 
 
-@dataclass(frozen=True)
+@record
 class Product:
     """The values of one shape: the Cartesian product of what each element ranges over."""
 
@@ -119,7 +120,7 @@ class Product:
         return is_alike and all(map(Argument.__contains__, self.lanes, value))
 
 
-@dataclass(frozen=True)
+@record
 class CompoundArgument(Argument):
     """A vector, an aggregate, a pointer, a tensor or the contents of a buffer.
 

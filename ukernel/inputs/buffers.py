@@ -4,10 +4,8 @@ A table or a quick search needs concrete buffers, so this file guesses small one
 of the code. A proof covers any caller, and does not use them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import gcd
 
 from ukernel.analysis.calls import is_unknown_call
@@ -20,6 +18,7 @@ from ukernel.ir.implied_calls import with_implied_calls
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Global, Module, Value
 from ukernel.ir.types import FloatType, IntegerType, MemRefType, TensorType, Type
+from ukernel.records import record
 from ukernel.semantics.objects import FIRST_OBJECT, ObjectKind, usual_address
 from ukernel.semantics.values import Addresses, Aggregate, Number, Sparse
 
@@ -30,7 +29,7 @@ _MOST_ELEMENTS = 64
 _ELEMENTS_FOR_ANY_INDEX = 4
 
 
-@dataclass(frozen=True)
+@record
 class Buffer:
     """What an argument refers to, or a global. `name` is the argument's, or begins with @."""
 

@@ -1,7 +1,5 @@
 """Reads the values that a user chose for the arguments, from text or from Python's values."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

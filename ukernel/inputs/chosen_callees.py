@@ -4,8 +4,6 @@ That is the result of a later call, as in `next#5=0`, and what a call does to me
 `p[] after fill#1=[7, 8]` or `p[] after drop#1=freed`. Each becomes an argument of the domain.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """What the arguments of a function range over, unless a user says otherwise."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -6,7 +6,7 @@ By default that is all that its attributes allow. A user may narrow it, as with 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import isnan, prod
 from typing import TypeGuard
 
@@ -20,6 +20,7 @@ from ukernel.ir.errors import InvalidRequest, NotModeled, suggestion
 from ukernel.ir.floats import nan
 from ukernel.ir.nodes import Constant, Function
 from ukernel.ir.types import I8, POINTER, IntegerType, TensorType, Type, as_signed, holds_pointers
+from ukernel.records import record
 from ukernel.semantics.callee_scripts import Script
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.values import Aggregate, Datum, Float, Number, Undefined, scalars_of
@@ -28,7 +29,7 @@ from ukernel.semantics.values import Aggregate, Datum, Float, Number, Undefined,
 _MOST_ARGUMENTS = 60
 
 
-@dataclass(frozen=True)
+@record
 class Domain:
     """Every combination of the arguments' values, and the surroundings that they share."""
 

@@ -1,7 +1,5 @@
 """How inputs, and the values that an argument ranges over, are written."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ukernel.inputs.arguments import Argument, CompoundArgument, Product, label

@@ -4,8 +4,6 @@ We call a value *telling* if faults are likely to show on it. A sample can find 
 table, but never proves anything.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

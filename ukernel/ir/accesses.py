@@ -3,10 +3,9 @@
 The memory analyses see an op only through these, so a new op needs no case in any of them.
 """
 
-from __future__ import annotations
-
-from dataclasses import dataclass
 from enum import Flag, auto
+
+from ukernel.records import record
 
 
 class PointerEffect(Flag):
@@ -29,7 +28,7 @@ class PointerEffect(Flag):
     FORBIDS_OVERLAP = auto()
 
 
-@dataclass(frozen=True)
+@record
 class PointerUse:
     """One read or write. `pointer`, `value` and `length` are indices into the op's operands.
 
@@ -61,7 +60,7 @@ def writes(
     return PointerUse(pointer, True, value, length, is_partial)
 
 
-@dataclass(frozen=True)
+@record
 class ShapedUse:
     """What an op does with tensors and memrefs. Each number is an index into its operands."""
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+
+from ukernel.records import record
 
 OPERATORS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
@@ -15,7 +16,7 @@ OPERATORS: dict[str, Callable[[int, int], int]] = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Dim:
     """One of the map's inputs: d0, d1 and so on."""
 
@@ -25,7 +26,7 @@ class Dim:
         return f"d{self.position}"
 
 
-@dataclass(frozen=True)
+@record
 class AffineSymbol:
     """An input that counts as a constant, so that a product with it is still affine."""
 
@@ -35,7 +36,7 @@ class AffineSymbol:
         return f"s{self.position}"
 
 
-@dataclass(frozen=True)
+@record
 class BinaryExpression:
     """If it divides, `right` is a positive number or is made of symbols."""
 
@@ -102,7 +103,7 @@ def combine(operator: str, left: Expression, right: Expression) -> Expression:
     return BinaryExpression(operator, left, right)
 
 
-@dataclass(frozen=True)
+@record
 class AffineMap:
     """Takes `dims` numbers and then `symbols` more, and gives one for each of `results`."""
 

@@ -3,19 +3,18 @@
 Each of SPIR-V's extends a plain type, and differs only in how it is written.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ukernel.ir import types as ir
 from ukernel.ir.errors import InvalidProgram, Position
+from ukernel.records import record
 
 WIDTHS = (8, 16, 32, 64)
 VECTOR_LENGTHS = (2, 3, 4, 8, 16)
 
 
-@dataclass(frozen=True)
+@record
 class MarkedInteger(ir.IntegerType):
     """`si32` or `ui32`. The mark means nothing to an op: each says itself how it reads bits."""
 
@@ -35,7 +34,7 @@ class SpirvStruct(ir.StructType):
         return f"!spirv.struct<({', '.join(map(str, self.fields))})>"
 
 
-@dataclass(frozen=True)
+@record
 class SpirvPointer(ir.PointerType):
     """A pointer to a function's variable, or to a part of one."""
 

@@ -1,7 +1,5 @@
 """What can go wrong with a user's program or request, and where."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches

@@ -1,7 +1,5 @@
 """IEEE floats of 16, 32 and 64 bits: between a number and its bit pattern."""
 
-from __future__ import annotations
-
 import math
 import struct
 from fractions import Fraction

@@ -5,8 +5,6 @@ the caller's. A volatile access asks a device, and an atomic one meets the other
 analyses and the engines see each of these as an ordinary call, and so need no rules for them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import wraps
 

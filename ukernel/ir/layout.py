@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 
 from ukernel.ir import types as ir
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
+from ukernel.records import record
 
 _DEFAULTS = "i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-v64:64-v128:128-a:0:64-p:64:64"
 # Sizes and alignments; byte order; and what only a code generator or a cost model needs.
@@ -29,7 +29,7 @@ def parse_layout(text: str, position: Position) -> DataLayout:
     return DataLayout(text)
 
 
-@dataclass(frozen=True)
+@record
 class DataLayout:
     """`text` is that of LLVM's `target datalayout`. What it leaves out has LLVM's default."""
 

@@ -6,16 +6,17 @@ This file only represents them. The package attributes/ gives them their meaning
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Flag
 
 from ukernel.ir.types import Type
+from ukernel.records import record
 
 # LLVM's `!{!"int", !1, i64 0}`, with the nodes that it names in place and the rest as text.
 MetadataNode = tuple["str | MetadataNode", ...]
 
 
-@dataclass(frozen=True)
+@record
 class Promise:
     """One attribute, under its LLVM IR name in every language.
 
@@ -40,7 +41,7 @@ class Promise:
 PromiseList = tuple[Promise, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Promises:
     """What a function or a call promises as a whole, of its result, and of each argument."""
 

@@ -1,7 +1,5 @@
 """Questions about the IR that need no analysis: who holds, uses or branches to what."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 from importlib import import_module
 from importlib.util import find_spec
@@ -14,6 +14,7 @@ from ukernel.ir.accesses import NOT_SHAPED, PointerEffect, PointerUse, ShapedUse
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.traits import Traits
 from ukernel.ir.types import Type
+from ukernel.records import record
 
 # It is given an Op, and raises InvalidProgram if its types do not fit. ir/rules.py has some.
 TypeRule = Callable[[Any], None]
@@ -27,7 +28,7 @@ class Language(Enum):
     SPIRV = "SPIR-V assembly"
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Meaning:
     """What an op does, in any language: `add` and `arith.addi` share one."""
 
@@ -54,7 +55,7 @@ class Meaning:
         return getdoc(self.function) or ""
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Definition:
     """An op of one language: how it is spelled, what it does and what it claims."""
 
@@ -73,7 +74,7 @@ class Definition:
     twins: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Dialect:
     """A family of ops. Passes build new ops from the dialect of the op that they replace."""
 

@@ -1,7 +1,5 @@
 """Type rules that many ops share. Each raises InvalidProgram at the op that breaks it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from ukernel.ir.errors import InvalidProgram, NotModeled

@@ -12,11 +12,8 @@ the intrinsic's type rule, the suffix of its name, and how a call to it is read 
     ...                     any number of further operands
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from ukernel.ir.nodes import Op
@@ -34,6 +31,7 @@ from ukernel.ir.types import (
     element_of,
     with_element,
 )
+from ukernel.records import record
 
 # For each kind of overloaded type: the words for it in an error, and which types are of that kind.
 _OVERLOADED: dict[str, tuple[str, Callable[[Type], bool]]] = {
@@ -54,7 +52,7 @@ _DERIVED: dict[str, Callable[[Type], Type]] = {
 _REFERENCE = re.compile(r"(\w*)\(?\$(\d)\)?")
 
 
-@dataclass(frozen=True)
+@record
 class Immediate:
     name: str
     type: Type
@@ -62,7 +60,7 @@ class Immediate:
     place: int
 
 
-@dataclass(frozen=True)
+@record
 class Signature:
     """Called with an op, it is that op's type rule."""
 

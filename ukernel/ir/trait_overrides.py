@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from types import MappingProxyType
@@ -13,6 +13,7 @@ from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.registry import MLIR_22_CLAIMS, Definition, all_ops, find_op
 from ukernel.ir.traits import ALWAYS, NEVER, WITHOUT_MEMREFS, Condition, Effects, Traits
+from ukernel.records import record
 
 
 def _divisor_is_not(words: str, *unsafe: int) -> Condition:
@@ -84,7 +85,7 @@ def expand_preset(word: str) -> list[str]:
     return [f"{op}={MLIR_22_CLAIMS[op]}" for op in sorted(all_ops()) if op in MLIR_22_CLAIMS]
 
 
-@dataclass(frozen=True)
+@record
 class TraitOverrides:
     """Changed traits: `TraitOverrides("udiv=pure sdiv=reads:flags+not-speculatable")`.
 

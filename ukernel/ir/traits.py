@@ -6,11 +6,12 @@ Passes read these claims and the interpreter never does. So a false claim shows 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 from typing import Any, Protocol, Self
 
 from ukernel.ir.types import MemRefType
+from ukernel.records import record
 
 
 class HasTraits(Protocol):
@@ -29,7 +30,7 @@ class Effects(Enum):
     UNKNOWN = "may have side effects"
 
 
-@dataclass(frozen=True)
+@record
 class Condition:
     """A claim that holds for some instances of an op, with words that say which."""
 
@@ -50,7 +51,7 @@ IF_VOLATILE = Condition(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Traits:
     effects: Effects = Effects.UNKNOWN
     # When it may run although the program would not have run it: it has no UB, and it ends.

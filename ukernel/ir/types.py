@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache
 from math import prod
 
 from ukernel.ir.errors import NotModeled, Position
+from ukernel.records import record
 
 # A size, a stride or an offset. It is None where it is known only at run time.
 Extent = int | None
@@ -16,7 +17,7 @@ MAX_WIDTH = 4096
 MAX_ELEMENTS = 4096
 
 
-@dataclass(frozen=True)
+@record
 class IntegerType:
     width: int
 
@@ -24,7 +25,7 @@ class IntegerType:
         return f"i{self.width}"
 
 
-@dataclass(frozen=True)
+@record
 class IndexType(IntegerType):
     """MLIR leaves the width of `index` to the target. It is 64 unless a layout says otherwise."""
 
@@ -34,7 +35,7 @@ class IndexType(IntegerType):
         return "index"
 
 
-@dataclass(frozen=True)
+@record
 class FloatType:
     """An IEEE float of 16, 32 or 64 bits. A value of it is its bit pattern."""
 
@@ -47,7 +48,7 @@ class FloatType:
         return names[self.width] if self.in_llvm_ir else f"f{self.width}"
 
 
-@dataclass(frozen=True)
+@record
 class PointerType:
     """A pointer is two integers: which object, and the offset in it in bytes.
 
@@ -63,7 +64,7 @@ class PointerType:
         return f"ptr addrspace({self.space})" if self.space else "ptr"
 
 
-@dataclass(frozen=True)
+@record
 class StructType:
     fields: tuple[Type, ...]
     packed: bool = False
@@ -73,7 +74,7 @@ class StructType:
         return f"<{text}>" if self.packed else text
 
 
-@dataclass(frozen=True)
+@record
 class ArrayType:
     length: int
     element: Type
@@ -82,7 +83,7 @@ class ArrayType:
         return f"[{self.length} x {self.element}]"
 
 
-@dataclass(frozen=True)
+@record
 class VectorType:
     shape: tuple[int, ...]
     element: Type
@@ -94,7 +95,7 @@ class VectorType:
         return f"vector<{_show_shape(self)}>"
 
 
-@dataclass(frozen=True)
+@record
 class TensorType:
     shape: tuple[Extent, ...]
     element: Type
@@ -103,7 +104,7 @@ class TensorType:
         return f"tensor<{_show_shape(self)}>"
 
 
-@dataclass(frozen=True)
+@record
 class Strided:
     """Element (i, j) of a memref lies at offset + i * strides[0] + j * strides[1]."""
 
@@ -115,7 +116,7 @@ class Strided:
         return f"strided<[{', '.join(map(_show_extent, self.strides))}]{offset}>"
 
 
-@dataclass(frozen=True)
+@record
 class MemRefType:
     shape: tuple[Extent, ...]
     element: Type
@@ -134,7 +135,7 @@ INDEX = IndexType()
 POINTER = PointerType()
 
 
-@dataclass(frozen=True)
+@record
 class ObjectType(IntegerType):
     """The half of a pointer that tells the objects in memory apart."""
 
@@ -144,7 +145,7 @@ class ObjectType(IntegerType):
 OBJECT = ObjectType()
 
 
-@dataclass(frozen=True)
+@record
 class ShapeType(TensorType):
     """A list of sizes, held as a tensor of them."""
 
@@ -155,7 +156,7 @@ class ShapeType(TensorType):
         return "!shape.shape"
 
 
-@dataclass(frozen=True)
+@record
 class WitnessType:
     """Proof that a constraint was checked. It is one bit, which is always set."""
 

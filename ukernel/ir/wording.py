@@ -1,7 +1,5 @@
 """How messages refer to values, ops and blocks."""
 
-from __future__ import annotations
-
 from ukernel.ir.nodes import Block, Constant, Op, Value
 from ukernel.ir.types import I1
 

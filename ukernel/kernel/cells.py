@@ -1,14 +1,12 @@
 """Tells IR from Python, and takes a cell apart into its commands and its IR."""
 
-from __future__ import annotations
-
 import ast
 import keyword
 import re
 import warnings
-from dataclasses import dataclass
 
 from ukernel.ir.errors import NotModeled
+from ukernel.records import record
 from ukernel.syntax.pasted import code_in, with_plain_line_ends
 from ukernel.syntax.recognition import declared_language, is_c_source
 
@@ -34,7 +32,7 @@ _IR_LINE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@record
 class CommandLine:
     """`name` has no percent sign."""
 

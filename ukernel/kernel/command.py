@@ -5,8 +5,6 @@ its help. Running, %help and completion all read the table `COMMANDS`. The comma
 in `commands/`, and docs/contributing.md shows how to add one.
 """
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -21,6 +19,7 @@ from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.kernel.session import Session
 from ukernel.passes import PASSES, Pass, passes_in, undecorated
+from ukernel.records import record
 
 # For each option, the name of its value and what it does.
 OPTIONS = {
@@ -200,7 +199,7 @@ Action = Callable[[Request], Iterable[object]]
 AnAction = TypeVar("AnAction", bound=Action)
 
 
-@dataclass(frozen=True)
+@record
 class Command:
     # As in "%opt PASSES [PROGRAM]". With two percent signs, it takes the whole cell.
     usage: str

@@ -1,11 +1,8 @@
 """What Tab offers and what Shift-Tab explains, in IR and after a command."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 
 from ukernel.api.hunting import LANGUAGES
 from ukernel.dialects.common.comparisons import PREDICATES
@@ -21,6 +18,7 @@ from ukernel.kernel.commands.reference import help_on, op_help, written_ops
 from ukernel.kernel.commands.settings import INPUT_WORDS, semantics_words
 from ukernel.kernel.session import Session
 from ukernel.passes import PASSES
+from ukernel.records import record
 from ukernel.syntax import language_of
 from ukernel.views.document import Document
 
@@ -41,7 +39,7 @@ _OPENINGS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Completions:
     """Each match would replace the `typed` text just before the cursor."""
 

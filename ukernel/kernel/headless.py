@@ -1,7 +1,5 @@
 """The kernel's shell with no kernel around it, for the grader to run cells in isolation."""
 
-from __future__ import annotations
-
 import os
 import sys
 from pathlib import Path

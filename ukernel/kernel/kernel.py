@@ -1,7 +1,5 @@
 """The kernel: IPython's own, so that Python and widgets work, with cells of IR added."""
 
-from __future__ import annotations
-
 import gc
 import re
 import sys

@@ -1,7 +1,5 @@
 """Connects the commands to an IPython shell: ours, or a stock one after `%load_ext ukernel`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 from IPython.core.interactiveshell import InteractiveShell

@@ -4,8 +4,6 @@ Reports travel on a comm and are never outputs, so a slow machine stores the sam
 fast one.
 """
 
-from __future__ import annotations
-
 import time
 from contextvars import copy_context
 from threading import Lock, Timer

@@ -1,9 +1,7 @@
 """What a notebook remembers between cells: its programs, and the settings that stick to each."""
 
-from __future__ import annotations
-
 import keyword
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from weakref import WeakKeyDictionary
 
 from ukernel.api.program import Program, parse
@@ -11,9 +9,10 @@ from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Module
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.passes import Pass
+from ukernel.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Settings:
     """As the learner wrote them. Inputs are by function, since each has its own arguments."""
 

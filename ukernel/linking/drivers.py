@@ -4,8 +4,6 @@ They belong to a module without being listed in it. To the engines they are ordi
 they find is an execution that can be replayed and shown.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from itertools import groupby, permutations
 from math import factorial, prod

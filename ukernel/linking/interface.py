@@ -1,9 +1,5 @@
 """The link interface: whatever links against the source must link against the target."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-
 from ukernel.attributes.calling_conventions import require_comparable
 from ukernel.ir.dialect_types import unmarked
 from ukernel.ir.errors import NotModeled, Position
@@ -13,6 +9,7 @@ from ukernel.ir.rules import show_types
 from ukernel.ir.target.abi import convention_of, surely_differ
 from ukernel.ir.types import FloatType, MemRefType, TensorType, Type, leaf_types
 from ukernel.linking.symbols import Linkage, LinkerSymbol
+from ukernel.records import record
 
 _OVERRIDABLE = {"weak", "weak_odr", "common", "linkonce", "linkonce_odr"}
 # Each offers a symbol to callers who would not find it otherwise.
@@ -23,7 +20,7 @@ _OFFERS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Mismatch:
     """A difference between two modules that takes no execution to see."""
 

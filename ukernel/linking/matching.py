@@ -11,7 +11,6 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
 
@@ -31,6 +30,7 @@ from ukernel.linking.symbols import (
     destructors_of,
     symbols_of,
 )
+from ukernel.records import record
 from ukernel.semantics.values import Float
 
 FunctionPair = tuple[Function, Function]
@@ -248,7 +248,7 @@ def _variables_of(functions: Iterable[Function]) -> list[str]:
 # Does a variable start in the target with a value that the source allows?
 
 
-@dataclass(frozen=True)
+@record
 class Difference:
     """A difference between two variables. It `is_certain` if whoever reads them can tell."""
 
@@ -256,7 +256,7 @@ class Difference:
     is_certain: bool = True
 
 
-@dataclass(frozen=True)
+@record
 class Pointers:
     """The two sides point to the same place in these symbols, which must match in turn."""
 

@@ -1,7 +1,5 @@
 """Structural equality of modules: did a pass change anything but names and the way of printing?"""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator
 from typing import cast
 

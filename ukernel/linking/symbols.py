@@ -1,10 +1,8 @@
 """A module as the linker sees it: its symbols, and its constructors and destructors."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 from itertools import takewhile
 
@@ -12,6 +10,7 @@ from ukernel.analysis.calls import calls_in
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Module
 from ukernel.ir.registry import Language
+from ukernel.records import record
 from ukernel.syntax.tokens import Token, tokenize
 
 
@@ -39,7 +38,7 @@ _STARTUP_SECTION = re.compile(r"section\W+(\.?(\w*init|fini)_array|[cd]tors|CRT\
 _IMMATERIAL = {"unnamed_addr", "local_unnamed_addr", "dso_local", "external", "public"}
 
 
-@dataclass(frozen=True)
+@record
 class UnmodeledSymbol:
     """A variable or an alias that is not modeled, and so can only be compared word for word.
 
@@ -50,7 +49,7 @@ class UnmodeledSymbol:
     references: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@record
 class LinkerSymbol:
     name: str
     noun: str

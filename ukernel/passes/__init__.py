@@ -4,8 +4,6 @@ A pass changes one function in place. It decides what is allowed from the traits
 and leaves a remark on what it did, or declined to do. docs/contributing.md shows how to add one.
 """
 
-from __future__ import annotations
-
 import pkgutil
 from collections.abc import Iterator, Sequence
 from importlib import import_module

@@ -5,8 +5,6 @@ new order. An op waits for its operands. If it could be UB, it also waits for th
 above it, which may be an assertion that guards it.
 """
 
-from __future__ import annotations
-
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.traits import always_ends, has_no_effects, is_speculatable
 from ukernel.ir.wording import located, mention

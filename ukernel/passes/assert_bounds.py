@@ -4,8 +4,6 @@ Before `tensor.extract %t[%i]` goes `cf.assert` of `%i < size`. The assertion fa
 access would have been UB, and UB allows anything, so the new abort is no new behavior.
 """
 
-from __future__ import annotations
-
 from ukernel.ir import slices
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.types import INDEX

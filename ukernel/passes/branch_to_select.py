@@ -5,8 +5,6 @@ a division by zero there would be new UB. New poison is harmless, as a select ig
 it does not pick.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from ukernel.analysis.cfg.graph import control_flow, reverse_postorder

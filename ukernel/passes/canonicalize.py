@@ -7,8 +7,6 @@ must be right for undef and poison as well as for numbers:
 - It may take poison away, but never let it through where it was stopped.
 """
 
-from __future__ import annotations
-
 from ukernel.analysis.values.value_tracking import is_well_defined
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.traits import has_no_effects

@@ -5,8 +5,6 @@ is already in the table is a *twin* of the earlier one, and is replaced by it. T
 alike may still differ, as two loads do around a store, so their traits have the last word.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 

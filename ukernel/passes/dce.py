@@ -4,8 +4,6 @@ Deleting an op takes away its uses of its operands, and those may then be dead t
 goes from the last op to the first, and repeats until it reaches a fixed point.
 """
 
-from __future__ import annotations
-
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.queries import count_uses
 from ukernel.ir.traits import always_ends, changes_nothing

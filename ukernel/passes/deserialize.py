@@ -4,8 +4,6 @@ What is left to decide is undef. Each use of an OpUndef picks afresh. One spirv.
 by all the uses, or each use can get its own.
 """
 
-from __future__ import annotations
-
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass

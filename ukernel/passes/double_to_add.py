@@ -4,8 +4,6 @@ If x is undef, `x * 2` is always even. But `x + x` uses x twice, and each use pi
 so the sum may be odd: a new behavior.
 """
 
-from __future__ import annotations
-
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.rewriting.ops import OpBuilder, rewrite

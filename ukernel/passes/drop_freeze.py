@@ -3,8 +3,6 @@
 Any other freeze must stay. Without it, the users would see the undef or poison that it stopped.
 """
 
-from __future__ import annotations
-
 from ukernel.analysis.values.value_tracking import is_well_defined
 from ukernel.ir.nodes import Function
 from ukernel.ir.traits import has_no_effects

@@ -4,8 +4,6 @@ The pass has no arithmetic of its own. It runs the op's meaning on the constants
 of a vector. It may take 0 for undef, since to narrow a choice is allowed.
 """
 
-from __future__ import annotations
-
 from ukernel.analysis.values.value_tracking import evaluate
 from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.traits import has_no_effects

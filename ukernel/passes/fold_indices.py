@@ -5,8 +5,6 @@ catch. An operand that is out of bounds is UB only if the op runs, while such an
 whole program invalid. So the pass checks the bounds first.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 
 from ukernel.ir import slices

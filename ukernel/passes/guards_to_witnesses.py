@@ -5,8 +5,6 @@ A `cf.assert` does not say which ops rely on it, so nothing may move across it. 
 goes inside `shape.assuming` of that witness, and later passes see the dependence as a use.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from ukernel.analysis.cfg.dominance import dominators

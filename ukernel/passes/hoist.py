@@ -5,8 +5,6 @@ goes the other way. Having no side effects is not enough for that: `udiv` has no
 of `if (y != 0)` it adds UB. The op must be *speculatable*.
 """
 
-from __future__ import annotations
-
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.cfg.loops import natural_loops
 from ukernel.analysis.convergence.convergent_ops import trades_without_ub

@@ -4,8 +4,6 @@ Two `linalg.index 0` in nested ops look alike and yet differ, so a CSE that trus
 them. Two block arguments are two values, and no pass can confuse them.
 """
 
-from __future__ import annotations
-
 from ukernel.ir.affine import AffineMap, Dim
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.queries import count_uses, ins_and_outs, is_array, maps_of

@@ -5,8 +5,6 @@ as arguments, and each return becomes a jump to the rest of the block. The hard 
 call did besides: it made promises by its attributes, and it freed the callee's locals.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ukernel.analysis.calls import calls_in, reachable_from

@@ -4,8 +4,6 @@ If x is undef, `x - x` may be any number. After `f = freeze x`, `f - f` is 0. Th
 choice, so it is always allowed, and it makes rewrites that duplicate a use safe.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ukernel.analysis.values.value_tracking import is_well_defined

@@ -5,8 +5,6 @@ the loop, which may make its users invariant in turn. But a loop may make no tri
 runs where it never did. So it must also be speculatable.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import product
 

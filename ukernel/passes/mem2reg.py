@@ -5,8 +5,6 @@ different values meet, a phi picks between them. This works only for a local who
 nowhere else, since then its loads and stores are all in sight.
 """
 
-from __future__ import annotations
-
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.memory.locals import (
     LOADS,

@@ -4,8 +4,6 @@ Two blocks that run the same ops and go on to the same place become one. Each op
 differ becomes an argument of the block that is kept, and the other block only jumps there.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable
 

@@ -4,8 +4,6 @@ Front ends fill a composite by starting from undef and inserting one part at a t
 sets every part, nothing is left of the undef, and the chain can go.
 """
 
-from __future__ import annotations
-
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.queries import count_uses
 from ukernel.ir.registry import Language, dialect_of

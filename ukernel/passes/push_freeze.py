@@ -5,8 +5,6 @@ its own, so it loses flags such as nsw. A freeze may never be duplicated: each c
 number of its own.
 """
 
-from __future__ import annotations
-
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.values.value_tracking import is_well_defined, keeps_numbers
 from ukernel.ir.nodes import Function, Op

@@ -5,8 +5,6 @@ So unlike folding, it ignores what a phi gets from a dead block, and finds const
 loops. This pass puts those constants in place. simplify-cfg deletes the branches that they decide.
 """
 
-from __future__ import annotations
-
 from ukernel.analysis.values.constant_propagation import ConstantPropagation
 from ukernel.ir.nodes import Constant, Function, Value
 from ukernel.ir.queries import count_uses

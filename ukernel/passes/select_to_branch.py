@@ -3,8 +3,6 @@
 A select on poison only gives poison, but a branch on poison is UB. So the condition is frozen.
 """
 
-from __future__ import annotations
-
 from ukernel.ir.nodes import Block, Edge, Function, Op, Value
 from ukernel.ir.queries import block_of
 from ukernel.ir.registry import dialect_of

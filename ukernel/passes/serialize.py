@@ -4,8 +4,6 @@ What is left to decide is undef. Every use of an OpUndef picks afresh. If the di
 so too, each option is sound. If it is one frozen number, only `freeze` and `null` are.
 """
 
-from __future__ import annotations
-
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.queries import count_uses

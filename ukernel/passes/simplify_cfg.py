@@ -4,8 +4,6 @@ A sweep decides constant branches, deletes unreachable blocks and needless phis,
 blocks that only lead on. Each step may make room for another, so it sweeps until nothing changes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ukernel.ir.nodes import Block, Constant, Function, Op

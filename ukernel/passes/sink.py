@@ -4,8 +4,6 @@ The op moves down the dominator tree, to the lowest block that may be skipped an
 all its users. It must not move into a loop, or past a side effect that it could see.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ukernel.analysis.cfg.dominance import dominators, post_dominators

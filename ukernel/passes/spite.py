@@ -5,8 +5,6 @@ each kind of op in the function, this pass inserts a copy at the start, on the o
 to be UB, as in `udiv x, 0`. If that adds a behavior, the declaration is false.
 """
 
-from __future__ import annotations
-
 from itertools import islice, product
 
 from ukernel.analysis.values.value_tracking import evaluate, is_on_integers

@@ -5,8 +5,6 @@ with the second branch is copied for that arm, and the copy jumps straight on. I
 two definitions, so phis must be added to restore SSA form.
 """
 
-from __future__ import annotations
-
 from functools import partial
 
 from ukernel.analysis.cfg.dominance import dominators

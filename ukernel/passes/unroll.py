@@ -5,8 +5,6 @@ that many copies of the body, and replaces the test in each copy by the way that
 by two it needs no trip count, since both copies keep their tests.
 """
 
-from __future__ import annotations
-
 from functools import partial
 
 from ukernel.analysis.cfg.loops import NaturalLoop, natural_loops

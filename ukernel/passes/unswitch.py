@@ -4,8 +4,6 @@ The condition must be loop-invariant. The new branch always runs, while the loop
 reached the old one. If c is poison, that would be new UB, so c is frozen first.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 

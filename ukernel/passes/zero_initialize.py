@@ -4,8 +4,6 @@ A new local holds undef, and zero is one of the things that undef may be. So thi
 behaviors.
 """
 
-from __future__ import annotations
-
 from ukernel.analysis.memory.accesses import starts_dead
 from ukernel.analysis.memory.locals import element_type, holds_one, locals_of
 from ukernel.ir.accesses import PointerEffect

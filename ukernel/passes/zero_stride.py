@@ -4,8 +4,6 @@ A view can stand for the copy only while nobody writes. A write to one row of th
 all rows and the source, and a write to the source would show in the view.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ukernel.ir.accesses import ShapedUse

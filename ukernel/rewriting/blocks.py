@@ -1,7 +1,5 @@
 """Changing control flow: making and folding branches, and splitting and merging blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from ukernel.ir.nodes import Block, Edge, Op, Region, Value

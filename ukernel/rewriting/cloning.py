@@ -1,7 +1,5 @@
 """Cloning ops and blocks, and naming the clones after their originals."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar, cast
 

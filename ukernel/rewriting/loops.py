@@ -1,7 +1,5 @@
 """Changing natural loops: preheaders, clones of a loop, and the marks that say a loop must end."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import wraps
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Building ops, moving them and replacing values; and a greedy driver for rewrite patterns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import wraps
 

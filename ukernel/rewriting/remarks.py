@@ -1,17 +1,15 @@
 """Optimization remarks: a pass says what it did, and what it declined to do and why."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 
 from ukernel.ir import traits
 from ukernel.ir.nodes import Block, Function, Op, Value
+from ukernel.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Remark:
     """`line` is in the program that the pass was given."""
 

@@ -1,7 +1,5 @@
 """Which of the ops with one meaning a pass builds: `arith.addi`, `index.add` or `llvm.add`."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping, Sequence
 
 from ukernel.ir.dialect_types import is_llvm_type

@@ -1,7 +1,5 @@
 """Keeping SSA form while blocks are cloned and edges move, as LLVM's SSAUpdater does."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 

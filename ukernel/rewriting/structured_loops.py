@@ -1,7 +1,5 @@
 """Unrolling scf.for and scf.while, and turning the first into the second."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ukernel.ir.nodes import Block, Constant, Op, Region, Value

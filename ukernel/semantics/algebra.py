@@ -4,8 +4,6 @@ The classes here work on Python ints. The enumerator overrides them for NumPy ar
 for Z3 terms. bits.py wraps them in operators, so that one meaning serves all three.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from fractions import Fraction

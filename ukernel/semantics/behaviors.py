@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from operator import attrgetter
 
 from ukernel.ir.types import FloatType, Type
 from ukernel.phrases import Phrase, Word, joined, plain
+from ukernel.records import record
 from ukernel.semantics.notation import ValueNotation
 from ukernel.semantics.values import (
     Addresses,
@@ -32,7 +33,7 @@ _MOST_EVENTS = 6
 _Named = tuple[tuple[str, Datum], ...]
 
 
-@dataclass(frozen=True)
+@record
 class Event:
     """A print, or a call to a function that is only declared."""
 
@@ -68,7 +69,7 @@ class Event:
         )
 
 
-@dataclass(frozen=True)
+@record
 class Returns:
     values: tuple[Datum, ...] = ()
     # What is left in each buffer that the caller can see, by its name, such as "p[]" or "@g".
@@ -79,7 +80,7 @@ class Returns:
         return *self.values, *(value for _, value in self.memory)
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Outline:
     """The types of what is returned, or given to an event.
 
@@ -133,12 +134,12 @@ class Outline:
         return Event(callee, shown.values, will_return, self.lane, shown.memory)
 
 
-@dataclass(frozen=True)
+@record
 class Aborts:
     message: str
 
 
-@dataclass(frozen=True)
+@record
 class RunsForever:
     """After the behavior's events, `cycle` repeats without end. It is empty for a silent loop."""
 
@@ -148,7 +149,7 @@ class RunsForever:
     must_unwind: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class UndefinedBehavior:
     """All UBs are equal, whatever their cause."""
 
@@ -160,7 +161,7 @@ class UndefinedBehavior:
 Ending = Returns | Aborts | RunsForever | UndefinedBehavior
 
 
-@dataclass(frozen=True)
+@record
 class Behavior:
     events: tuple[Event, ...]
     ending: Ending

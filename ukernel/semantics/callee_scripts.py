@@ -6,10 +6,11 @@ show them and a learner can choose them, as in `next#1=3`.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 
 from ukernel.ir.types import Type
+from ukernel.records import record
 from ukernel.semantics.values import WordType
 
 
@@ -21,7 +22,7 @@ class CallFailure(Enum):
     UNWINDS = WordType((), word="throws")
 
 
-@dataclass(frozen=True)
+@record
 class ObjectReference:
     """An object that a callee accesses. One of the fields says which.
 
@@ -37,7 +38,7 @@ class ObjectReference:
     name: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Effect:
     """The callee writes to an object or frees it. `name` is the input with what it leaves there."""
 
@@ -45,7 +46,7 @@ class Effect:
     target: ObjectReference
 
 
-@dataclass(frozen=True)
+@record
 class Probe:
     """A number on which a callee's answer depends: one of its operands, or one in memory.
 
@@ -58,7 +59,7 @@ class Probe:
     type: Type | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Answer:
     """What one call does. `results` name the inputs that it returns."""
 
@@ -73,7 +74,7 @@ class Answer:
         return [*self.results, *(effect.name for effect in self.effects)]
 
 
-@dataclass(frozen=True)
+@record
 class Script:
     """The answers of one callee. The last also serves for all calls that no other does.
 

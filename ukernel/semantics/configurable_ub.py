@@ -4,8 +4,6 @@ A meaning states what LLVM does today, and names the setting. The other answers 
 abort) are built here around that meaning, so no op and no engine needs to know of them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from functools import partial
 

@@ -1,7 +1,5 @@
 """An op on numbers, applied to vectors lane by lane and to tensors element by element."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from ukernel.ir.types import StructType, TensorType, Type, VectorType, element_of

@@ -32,6 +32,7 @@ from ukernel.ir.types import (
     leaf_types,
     parts_of,
 )
+from ukernel.records import record
 from ukernel.semantics import formulas, steps
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.bits import Bits, choose
@@ -44,7 +45,7 @@ from ukernel.semantics.steps import Jump, Node, Slots
 from ukernel.semantics.values import Cause
 
 
-@dataclass(frozen=True)
+@record
 class SymbolicValue:
     """A value while steps are being written: the slots in which an engine will hold it.
 

@@ -1,7 +1,5 @@
 """Small meanings on numbers, for `Flow.compute`. None has poison or UB of its own."""
 
-from __future__ import annotations
-
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.machine import Machine
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import prod
 
 from ukernel.ir.target.gpu_launch import Extents
+from ukernel.records import record
 
 MOST_LANES = 256
 DIMENSIONS = ("x", "y", "z")
 
 
-@dataclass(frozen=True)
+@record
 class GroupShape:
     """Lanes are numbered through the whole block, with x changing fastest.
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ukernel.ir.types import I1, IntegerType, Type
+from ukernel.records import record
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Behavior, Returns
 from ukernel.semantics.bits import Bits
@@ -22,7 +23,7 @@ from ukernel.semantics.values import Aggregate, Datum, LanesPresent, PerLane, da
 _MOST_NAMED = 8
 
 
-@dataclass(frozen=True)
+@record
 class Meeting:
     """The lanes that have come to a convergent op together: those whose bit is set in `mask`.
 

@@ -13,6 +13,7 @@ from functools import cached_property, lru_cache
 
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.types import Type, leaf_widths
+from ukernel.records import record
 from ukernel.semantics.algebra import INTS, Algebra, Raw
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.objects import NO_OBJECTS, Objects
@@ -20,7 +21,7 @@ from ukernel.semantics.objects import NO_OBJECTS, Objects
 NumberFunction = Callable[..., Bits | tuple[Bits, ...]]
 
 
-@dataclass(frozen=True)
+@record
 class Dispute:
     """A condition, such as a zero divisor, whose consequence is up to a setting."""
 
@@ -102,7 +103,7 @@ def on_numbers(
     return lambda function: Meaning(name, function, type_rule, on_numbers=True, signed=signed)
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Formula:
     """A meaning on numbers, applied to one op's attributes and widths."""
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, groupby, islice, pairwise, takewhile
 from math import prod
 
 from ukernel.ir import types as ir
 from ukernel.ir.floats import infinity, show_float
 from ukernel.phrases import Phrase, Word, amount, joined, plain
+from ukernel.records import record
 from ukernel.semantics.numbers import Numbers, Span
 from ukernel.semantics.objects import FIRST_OBJECT, NULL, WILD
 from ukernel.semantics.values import (
@@ -39,7 +39,7 @@ MOST_LISTED = 8
 MOST_LANES_SHOWN = 8
 
 
-@dataclass(frozen=True)
+@record
 class ValueNotation:
     """Each method gives text, or a Phrase. `signed` says how to read the top bit of a number."""
 

@@ -7,15 +7,15 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from ukernel.ir.floats import infinity, nan
+from ukernel.records import record
 
 Span = tuple[int, int]
 
 
-@dataclass(frozen=True)
+@record
 class Numbers:
     """A non-empty set of unsigned numbers: those within the spans whose fixed bits match.
 

@@ -4,14 +4,13 @@ A pointer is two numbers: its object, which is its provenance, and an offset in 
 the first `which`. Three values of it stand for no real object.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 from typing import Literal
 
+from ukernel.records import record
 from ukernel.semantics.algebra import INTS
 from ukernel.semantics.bits import Bits, choose
 
@@ -40,7 +39,7 @@ class ObjectKind(Enum):
     TENSOR = "tensor"
 
 
-@dataclass(frozen=True)
+@record
 class Object:
     """What never changes about an object. `name` is how the user knows it, such as %a or @g."""
 
@@ -100,7 +99,7 @@ class Objects(ABC):
 _NOTHING = Object("nothing", ObjectKind.NONE, 0, 1 << 32, is_placed=True)
 
 
-@dataclass(frozen=True)
+@record
 class KnownObjects(Objects):
     """Objects whose sizes and addresses are Python ints, as in a run on concrete inputs."""
 

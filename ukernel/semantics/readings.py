@@ -5,8 +5,6 @@ all that any compiler might do, if need be by way of poison or UB. The truth lie
 verdict must hold under both: see engines/judge/underspecified.py. Tables show the usual reading.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ukernel.semantics.flow import Flow

@@ -4,8 +4,6 @@ A target refines its source if, on every input, each of its behaviors is allowed
 source's. This file compares two single behaviors, and the engines do the quantifying.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import chain, cycle, islice
 from math import lcm

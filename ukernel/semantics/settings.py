@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from math import prod
 
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
 from ukernel.ir.registry import Language
 from ukernel.ir.target.gpu_launch import Extents
+from ukernel.records import record
 from ukernel.semantics.group_shape import MOST_LANES, SMALL_GROUP, GroupShape
 
 # For each setting, its choices in words. The first is the default.
@@ -70,7 +71,7 @@ _WITH_A_NUMBER = {
 LANGUAGES = {"llvm": Language.LLVM, "mlir": Language.MLIR, "spvasm": Language.SPIRV}
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Semantics:
     """One answer to each question. The defaults are those of LLVM and MLIR today."""
 

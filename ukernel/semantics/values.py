@@ -7,17 +7,18 @@ Each extends StructType, so that the engines need no case for it.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import islice
 from math import prod
 
 from ukernel.ir import types as ir
 from ukernel.ir.errors import Position
 from ukernel.ir.floats import show_float, value_of
+from ukernel.records import record
 from ukernel.semantics.numbers import Numbers
 
 
-@dataclass(frozen=True)
+@record
 class Cause:
     """Why and where a poison was born, or an execution became UB."""
 
@@ -68,7 +69,7 @@ class Float(Number):
         return show_float(self, self.width)
 
 
-@dataclass(frozen=True)
+@record
 class Undefined:
     """Two or more numbers, from which every use picks afresh. `undef` is all of them."""
 
@@ -81,7 +82,7 @@ class Undefined:
         return f"Undefined({set(self.numbers) if self.numbers.count <= 16 else self.numbers})"
 
 
-@dataclass(frozen=True)
+@record
 class Poison:
     """All poisons of a width are equal, wherever they were born."""
 
@@ -93,7 +94,7 @@ class Poison:
         return "poison"
 
 
-@dataclass(frozen=True)
+@record
 class OneOf:
     """Shorthand for many behaviors that are alike but for one plain number."""
 
@@ -104,7 +105,7 @@ class OneOf:
 Scalar = Number | Undefined | Poison | OneOf
 
 
-@dataclass(frozen=True)
+@record
 class Addresses:
     """The name and the element size of each buffer, which it takes to show a pointer as &p[1]."""
 
@@ -153,7 +154,7 @@ class Aggregate(tuple[Scalar, ...]):
     __hash__ = tuple.__hash__
 
 
-@dataclass(frozen=True)
+@record
 class WordType(ir.StructType):
     """The type of a value that holds no numbers and is shown as a word, such as "freed"."""
 
@@ -163,7 +164,7 @@ class WordType(ir.StructType):
         return self.word
 
 
-@dataclass(frozen=True)
+@record
 class Sparse(ir.StructType):
     """The type of an object's contents, given as a few values at their offsets."""
 
@@ -181,7 +182,7 @@ class Sparse(ir.StructType):
         return list(zip(self.offsets, self.fields, strict=True))
 
 
-@dataclass(frozen=True)
+@record
 class Descriptor(ir.StructType):
     """The type of a memref outside the function: a base pointer, then each dynamic extent."""
 

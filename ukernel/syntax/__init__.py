@@ -1,7 +1,5 @@
 """LLVM, MLIR and SPIR-V text, to IR and back, with positions."""
 
-from __future__ import annotations
-
 import re
 from importlib import import_module
 from typing import Protocol, cast

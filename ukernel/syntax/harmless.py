@@ -4,8 +4,6 @@ Whatever is not listed here is modeled, or gives `unknown` by name. A * stands f
 hints such as `noinline` are kept and printed back, and so are listed in attributes/coverage.py.
 """
 
-from __future__ import annotations
-
 import re
 from fnmatch import fnmatchcase
 

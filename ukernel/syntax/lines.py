@@ -1,14 +1,12 @@
 """Printed text that remembers what each line shows, so that a view can draw or mark it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from ukernel.ir.nodes import Block, Function, Op, Value
+from ukernel.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Line:
     """`subject` is the op, the labeled block, the argument of a phi, or the function.
 

@@ -3,8 +3,6 @@
 Whatever goes leaves spaces behind, so every token keeps the line and column that the user sees.
 """
 
-from __future__ import annotations
-
 import re
 from itertools import takewhile
 

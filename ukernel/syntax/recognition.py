@@ -1,7 +1,5 @@
 """Tells which language a text is in, and its lines of code from the prose around them."""
 
-from __future__ import annotations
-
 import re
 
 from ukernel.ir.registry import Language

@@ -1,17 +1,15 @@
 """Makes functions of bare instructions. Their free names are the arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ukernel.ir.errors import InvalidProgram, Position
 from ukernel.ir.nodes import Block, Function, Module, Op, Region, Value
 from ukernel.ir.registry import Definition
 from ukernel.ir.rules import types_of
+from ukernel.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Snippet:
     """`free` holds a value for each name that is used and never defined, in order of use."""
 

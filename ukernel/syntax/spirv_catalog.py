@@ -1,7 +1,5 @@
 """The instructions of SPIR-V 1.6 that are no ops of ours, to tell them from what is misspelled."""
 
-from __future__ import annotations
-
 import re
 
 from ukernel.ir.registry import Language, definitions

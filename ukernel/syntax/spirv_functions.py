@@ -1,7 +1,5 @@
 """What SPIR-V says of a function or a module as a whole, in MLIR's dialect and in assembly."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from ukernel.ir.dialect_types import SpirvPointer, types_within

@@ -1,7 +1,5 @@
 """A cursor over the tokens of a text, for recursive-descent readers of any language."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, replace

@@ -4,13 +4,12 @@ A cell tells whose answer it holds in two ways: by its `%%answer` line, and by t
 metadata give it. Editors copy a role when they duplicate, paste or split a cell.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ukernel.course.base import is_blank, without_comments
+from ukernel.records import record
 from ukernel.teaching.notebooks import TASK_LINE, TEST_LINE, answer_id, task_id
 from ukernel.teaching.problem import PREFIX, Problem
 
@@ -22,7 +21,7 @@ _FENCE = re.compile(r"\s*+```\w*+\s*+")
 _MOST_JOINS, _MOST_BLANK_LINES = 10, 20
 
 
-@dataclass(frozen=True)
+@record
 class Written:
     """A cell as it was handed in. `role` is nbgrader's grade_id, if it has one."""
 
@@ -31,7 +30,7 @@ class Written:
     role: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Reading:
     """One text that may be the answer. Blank lines keep the cell's line numbers."""
 
@@ -51,7 +50,7 @@ class Answers:
     ignored: list[Reading] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@record
 class _Piece:
     """A cell is cut before each `%%answer` line, and each line that begins a cell of ours."""
 

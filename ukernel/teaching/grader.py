@@ -5,10 +5,11 @@ Answers are judged in a worker, so that none, Python or not, can stall the grade
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from ukernel.ir.errors import NotModeled, UkernelError
+from ukernel.records import record
 from ukernel.teaching.answers import Reading
 from ukernel.teaching.marking import Mark, mark
 from ukernel.teaching.problem import Problem, from_json, to_json
@@ -26,7 +27,7 @@ _MOST_READINGS, _LONGEST_ANSWER = 5, 20_000
 _HEADLINES = {0.0: ("bad", "Not right"), 1.0: ("good", "Right")}
 
 
-@dataclass(frozen=True)
+@record
 class Result:
     # None if a person must decide.
     share: float | None

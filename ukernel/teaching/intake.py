@@ -6,7 +6,6 @@ sees is made anew: the gradebook's cells as they were released, among the text o
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
 from textwrap import indent
@@ -16,13 +15,14 @@ from nbconvert.exporters import NotebookExporter
 from nbformat import NotebookNode, from_dict
 from nbgrader.api import Gradebook
 
+from ukernel.records import record
 from ukernel.teaching.answers import Written
 from ukernel.teaching.notebooks import Cell, plain_cell, problem_in
 from ukernel.teaching.problem import Problem
 from ukernel.teaching.submission import Submission
 
 
-@dataclass(frozen=True)
+@record
 class Homework:
     """A notebook as the gradebook has it."""
 

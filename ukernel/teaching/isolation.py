@@ -5,8 +5,6 @@ Landlock says which files may be read. Seccomp lists the system calls that are l
 them writes a file, opens a socket, starts a process or a thread, or sends a signal.
 """
 
-from __future__ import annotations
-
 import errno
 import os
 import site

@@ -1,10 +1,8 @@
 """What share of a problem's points an answer earns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ukernel.api.checking import check
 from ukernel.api.program import parse
@@ -13,6 +11,7 @@ from ukernel.course.base import Feedback, is_blank
 from ukernel.course.predict import PredictBehaviors, PredictBlocks
 from ukernel.course.writing import fault_in, quoting
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
+from ukernel.records import record
 from ukernel.teaching.problem import Problem
 from ukernel.teaching.trial import Transform, hunts, run_here
 from ukernel.views.document import Paragraph, prose
@@ -24,7 +23,7 @@ _FEW = 10
 Runner = Callable[[str], AbstractContextManager[Transform]]
 
 
-@dataclass(frozen=True)
+@record
 class Mark:
     feedback: Feedback
     # What a wrong answer earns all the same.

@@ -1,7 +1,5 @@
 """Writes the homework as an nbgrader course, and finds the problems in its notebooks again."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -4,8 +4,6 @@ A submitted homework is read, not run: the checks come from the gradebook, and o
 notebook only the text of the answers counts.
 """
 
-from __future__ import annotations
-
 import time
 import warnings
 from collections.abc import Sequence

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, fields, replace
 from inspect import cleandoc
 from typing import Any
 
@@ -22,6 +22,7 @@ from ukernel.course.repair import ChooseTraits, Repair
 from ukernel.course.writing import WritePass
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.passes import PASSES
+from ukernel.records import record
 
 FORMAT = 1
 # The file beside a homework notebook that holds what a student may know of its problems.
@@ -43,7 +44,7 @@ _GOALS: dict[str, Callable[..., Goal]] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Problem:
     """docs/teaching.md describes the fields."""
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ukernel.ir.errors import InvalidRequest
+from ukernel.records import record
 from ukernel.syntax.pasted import with_plain_line_ends
 from ukernel.teaching.answers import Answers, Reading, Written, answers_to, unlike
 from ukernel.teaching.notebooks import answer_id
@@ -17,7 +18,7 @@ _MOST_FILES, _MOST_BYTES = 20, 50_000_000
 _MOST = {"cells": 2000, "lines": 20_000, "characters": 1_000_000}
 
 
-@dataclass(frozen=True)
+@record
 class Submission:
     problems: Sequence[Problem]
     # The file that was asked for.

@@ -4,11 +4,8 @@ That is all that the answer's process does. The checks and the hunt run on the o
 pipe, so an answer gains nothing by patching them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cache, partial
 from random import Random
 
@@ -21,6 +18,7 @@ from ukernel.ir.errors import InvalidProgram, InvalidRequest
 from ukernel.ir.nodes import Constant
 from ukernel.ir.registry import Language
 from ukernel.ir.trait_overrides import TraitOverrides
+from ukernel.records import record
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax import language_of
 from ukernel.teaching.problem import Problem
@@ -73,7 +71,7 @@ def hunts(problem: Problem, answer: str, transform: Transform) -> Iterator[Tally
         yield search.run(programs, programs)
 
 
-@dataclass(frozen=True)
+@record
 class _TextTrial(Trial):
     transform: Transform
     words: Sequence[object]

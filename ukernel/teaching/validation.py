@@ -5,8 +5,6 @@ the course's configuration, and reports the test cells that fail. Ours hold only
 kernel then loads this module as an extension, which runs `validate` in place of each.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from io import StringIO

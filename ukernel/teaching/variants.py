@@ -1,7 +1,5 @@
 """Draws a variant of each problem from a seed, solves it, and makes sure that it is fair."""
 
-from __future__ import annotations
-
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """A process that answers requests, a line of JSON each, within limits on time, memory and size."""
 
-from __future__ import annotations
-
 import ctypes
 import json
 import os

@@ -1,13 +1,12 @@
 """Advice such as "allow more work", worded for Python, for a terminal or for a notebook."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+
+from ukernel.records import record
 
 
-@dataclass(frozen=True)
+@record
 class FrontEnd:
     more_effort: str
     choose_inputs: str

@@ -1,7 +1,5 @@
 """The parts of a report: both programs, what became of each behavior, and the counterexample."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial

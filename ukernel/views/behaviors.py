@@ -1,7 +1,5 @@
 """The behaviors of one function: a picture of input against outcome, and a table."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Code as listings: a program, and a diff of two, side by side or unified."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import replace

@@ -7,7 +7,7 @@ buffers that are right, and keeps the wrong elements in sight when it shortens a
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice, product
 
 from ukernel.engines.tracing.execution import Execution
@@ -15,6 +15,7 @@ from ukernel.inputs.buffers import Buffer
 from ukernel.inputs.domain import Domain, Input
 from ukernel.inputs.notation import Notation
 from ukernel.phrases import Phrase
+from ukernel.records import record
 from ukernel.semantics.behaviors import Behavior, Returns
 from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.refinement import value_allows
@@ -28,7 +29,7 @@ _Place = tuple[tuple[int, str] | None, bool, int]
 _Named = tuple[tuple[str, Datum], ...]
 
 
-@dataclass(frozen=True)
+@record
 class Contrast(Notation):
     """`faults` has each place at which the target is wrong, with the indices of wrong elements."""
 

@@ -1,7 +1,5 @@
 """Views of convergence: lanes before and after, uniform values, and the rules against the truth."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Diagnostics on a program's text: warnings about certain UB, and errors from the verifier."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 

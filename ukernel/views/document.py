@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from ukernel.phrases import Phrase, Word
+from ukernel.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Paragraph:
     """`tone` is "body", "heading", "note" or "caveat"."""
 
@@ -16,7 +16,7 @@ class Paragraph:
     tone: str = "body"
 
 
-@dataclass(frozen=True)
+@record
 class Banner:
     """A conclusion in one box. `tone` is "good", "bad" or "open"."""
 
@@ -29,7 +29,7 @@ class Banner:
 Cell = Sequence[Phrase]
 
 
-@dataclass(frozen=True)
+@record
 class Table:
     """A row's first cell may be empty, which joins it to the row above."""
 
@@ -37,7 +37,7 @@ class Table:
     rows: Sequence[Sequence[Cell]]
 
 
-@dataclass(frozen=True)
+@record
 class CodeLine:
     """`mark` is "", "removed", "added", "dim", "culprit" or "current"."""
 
@@ -47,24 +47,24 @@ class CodeLine:
     notes: Cell = ()
 
 
-@dataclass(frozen=True)
+@record
 class Listing:
     lines: Sequence[CodeLine]
 
 
-@dataclass(frozen=True)
+@record
 class PythonCode:
     text: str
 
 
-@dataclass(frozen=True)
+@record
 class SideBySide:
     """Titled columns. In plain text they follow one another."""
 
     columns: Sequence[tuple[str, Document]]
 
 
-@dataclass(frozen=True)
+@record
 class Fold:
     """Shown when the learner opens it. Plain text has only the summary."""
 
@@ -72,14 +72,14 @@ class Fold:
     content: Document
 
 
-@dataclass(frozen=True)
+@record
 class Tile:
     text: str
     kind: str
     tooltip: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Mosaic:
     """A grid of tiles with labeled edges."""
 
@@ -88,7 +88,7 @@ class Mosaic:
     tiles: Sequence[Sequence[Tile]]
 
 
-@dataclass(frozen=True)
+@record
 class Box:
     """One element of a vector, or one cell of memory. A marked one is outlined."""
 
@@ -97,20 +97,20 @@ class Box:
     caption: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Grid:
     title: str
     rows: Sequence[Sequence[Box]]
 
 
-@dataclass(frozen=True)
+@record
 class Grids:
     """Side by side, as far as there is room."""
 
     grids: Sequence[Grid]
 
 
-@dataclass(frozen=True)
+@record
 class Picture:
     """An SVG drawing. `text` takes its place where there are no pictures."""
 
@@ -119,7 +119,7 @@ class Picture:
     text: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class VerdictCell:
     """`why` is shown when the learner opens the cell."""
 
@@ -129,7 +129,7 @@ class VerdictCell:
     tone: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class VerdictGrid:
     """A table of verdicts, with a name for each row."""
 
@@ -137,13 +137,13 @@ class VerdictGrid:
     rows: Sequence[tuple[str, Sequence[VerdictCell]]]
 
 
-@dataclass(frozen=True)
+@record
 class Tree:
     label: Phrase
     children: Sequence[Tree] = ()
 
 
-@dataclass(frozen=True)
+@record
 class TimelineRow:
     """What each lane does in one step. A lane whose cell is None is inactive."""
 
@@ -153,7 +153,7 @@ class TimelineRow:
     meetings: Sequence[tuple[int, int]] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Timeline:
     """Lanes across, and time downward."""
 

@@ -1,7 +1,5 @@
 """Makes a result draw itself: as HTML in a notebook, and as text anywhere else."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Many behaviors in few lines: those that differ in just one number become a "one of"."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from ukernel.semantics.behaviors import Behavior

@@ -1,7 +1,5 @@
 """Vectors, tensors and buffers, drawn as grids of their elements."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod

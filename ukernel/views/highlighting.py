@@ -2,8 +2,6 @@
 and SPIR-V alike, and must work on a single line and on invalid text.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from html import escape

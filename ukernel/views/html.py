@@ -1,7 +1,5 @@
 """Draws a document as HTML. All text is escaped here, and code where it is highlighted."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from html import escape
 from itertools import accumulate

@@ -1,9 +1,7 @@
 """Groups the inputs that behave alike, and describes each group, as in "%x = 0..3 and %y = 0"."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -16,6 +14,7 @@ from ukernel.inputs.arguments import Argument, CompoundArgument
 from ukernel.inputs.domain import Input
 from ukernel.inputs.notation import Notation
 from ukernel.phrases import Phrase, Word, amount, joined, plain
+from ukernel.records import record
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Datum, Number
 from ukernel.views.contrast import idle_buffers
@@ -26,7 +25,7 @@ _LONGEST_BOX = 64
 _MOST_NUMBERS = 12
 
 
-@dataclass(frozen=True)
+@record
 class InputGroups:
     """Inputs are known by their flat index in the survey's table."""
 

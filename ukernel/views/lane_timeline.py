@@ -1,7 +1,5 @@
 """Lanes against time: where they part, and who meets whom at each convergent op."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import groupby
 

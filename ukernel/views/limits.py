@@ -1,7 +1,5 @@
 """Says why an answer is `unknown` or incomplete, and what to do about it."""
 
-from __future__ import annotations
-
 from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.phrases import amount
 from ukernel.views import advice

@@ -1,7 +1,5 @@
 """Memory, drawn: each object as a row of its cells, and how much of it an execution holds."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 

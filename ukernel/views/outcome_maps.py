@@ -1,12 +1,9 @@
 """Maps of input against outcome, for one or two arguments: tiles if they are few, else a plot."""
 
-from __future__ import annotations
-
 import struct
 import zlib
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from html import escape
 
 import numpy as np
@@ -17,6 +14,7 @@ from ukernel.engines.judge.survey import Survey
 from ukernel.inputs.notation import Notation
 from ukernel.ir.types import FloatType
 from ukernel.phrases import amount, plain
+from ukernel.records import record
 from ukernel.semantics.behaviors import Aborts, Returns, RunsForever, UndefinedBehavior
 from ukernel.semantics.values import Number, Poison, Undefined
 from ukernel.views.document import Document, Mosaic, Picture, Tile
@@ -121,7 +119,7 @@ def _tile(behaviors: BehaviorSet, notation: Notation) -> Tile:
     return Tile(text, kind, "; ".join(map(plain, lines))[:120])
 
 
-@dataclass(frozen=True)
+@record
 class PlotAxis:
     """An argument along one side of a plot: first its numbers, then poison and undef."""
 
@@ -140,7 +138,7 @@ class PlotAxis:
             yield sum(sizes[:at]) + sizes[at] / 2, self.labels[at]
 
 
-@dataclass(frozen=True)
+@record
 class Spot:
     """What a plot shows of one behavior set: its kind, and the numbers that its result can be."""
 

@@ -5,11 +5,8 @@ not been run. Fills are translucent and text keeps the page's color, so both the
 also has its own border, sign or word, so that none is told by color alone.
 """
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-
 from ukernel.phrases import Phrase
+from ukernel.records import record
 from ukernel.views.document import Banner
 
 MONO = "font-family:Menlo,Consolas,'DejaVu Sans Mono',monospace"
@@ -24,7 +21,7 @@ def tint(color: Color, opacity: float = 1) -> str:
     return f"rgba({color[0]},{color[1]},{color[2]},{opacity})"
 
 
-@dataclass(frozen=True)
+@record
 class Look:
     color: Color
     border: str

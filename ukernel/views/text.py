@@ -1,7 +1,5 @@
 """Draws a document as plain text, for the terminal and for whatever cannot show HTML."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest

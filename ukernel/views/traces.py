@@ -1,7 +1,5 @@
 """Traces: one execution shown beside its code, and the tree of all executions on one input."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The verdict in sentences: what was found, on which inputs, and how."""
 
-from __future__ import annotations
-
 from ukernel.engines.findings import BehaviorSet, Need, Witness
 from ukernel.engines.judge.comparison import Comparison
 from ukernel.inputs.domain import Domain

@@ -1,7 +1,5 @@
 """Sentences that several views share: what was covered, what was not, and what to do about it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice

@@ -1,9 +1,6 @@
 """Dominance: A dominates B if every path from the entry to B goes through A."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, pairwise
 from typing import Generic
@@ -17,6 +14,7 @@ from ukernel.analysis.cfg.graph import (
     strong_components,
 )
 from ukernel.ir.nodes import Block, Op, Region, Value
+from ukernel.records import record
 
 Place = Op | Value | Block
 
@@ -149,7 +147,7 @@ def post_dominators(region: Region) -> DominatorTree[Block]:
     return post_dominator_tree(control_flow(region), region.entry, Block("exit"))
 
 
-@dataclass(frozen=True)
+@record
 class DataflowStep(Generic[N]):
     """One step of the textbook algorithm, and every node's set of dominators after it."""
 

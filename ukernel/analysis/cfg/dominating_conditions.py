@@ -3,8 +3,6 @@
 The proofs rely on a branch on undef or poison being UB.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from ukernel.analysis.cfg.dominance import dominators

@@ -1,7 +1,5 @@
 """Directed graphs as plain mappings, and the walks that the analyses share."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar

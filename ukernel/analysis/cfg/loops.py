@@ -1,18 +1,16 @@
 """Natural loops: cycles that can only be entered through one block, their header."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
 from typing import Generic
 
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
 from ukernel.analysis.cfg.graph import N, closure, control_flow, strong_components
 from ukernel.ir.nodes import Block, Op, Region
 from ukernel.ir.queries import block_of, region_of
+from ukernel.records import record
 
 
-@dataclass(frozen=True)
+@record
 class NaturalLoop(Generic[N]):
     header: N
     # The header first, and each block before its successors except along back edges.

@@ -4,8 +4,6 @@ LLVM IR has no portable ones, so a program may declare plainly named *lane funct
 `@ballot` and `@shuffle`, at any width.
 """
 
-from __future__ import annotations
-
 from itertools import chain
 
 from ukernel.analysis.calls import callee_of, promises_of_call

@@ -4,10 +4,7 @@ They reconverge at the branch's immediate post-dominator. The blocks before that
 dependent on the branch, in the sense of Ferrante, Ottenstein and Warren.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from enum import IntEnum
 
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
@@ -21,6 +18,7 @@ from ukernel.analysis.cfg.graph import (
 )
 from ukernel.ir.nodes import Block, Function, Op, Region
 from ukernel.ir.queries import block_of, is_marked, region_of
+from ukernel.records import record
 
 
 class Fate(IntEnum):
@@ -58,7 +56,7 @@ def reconvergence_tree(
     return DominatorTree(reverse(best), end)
 
 
-@dataclass(frozen=True)
+@record
 class Dependence:
     """Lanes that take this way of a branch may come to the op before they meet the others again.
 

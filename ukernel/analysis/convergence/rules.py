@@ -8,15 +8,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
 
 from ukernel.analysis.convergence.convergent_ops import convergent_ops
 from ukernel.analysis.convergence.uniformity import UniformityAnalysis, conditions_of
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.wording import mention
+from ukernel.records import record
 
 
-@dataclass(frozen=True)
+@record
 class DependenceChange:
     """A convergent op has gained or lost a control dependence."""
 
@@ -33,7 +33,7 @@ class DependenceChange:
         return f"{self.op} is convergent, and {verb} on {self.branch}, which is {kind}"
 
 
-@dataclass(frozen=True)
+@record
 class Rule:
     words: str
     forbids: Callable[[DependenceChange], bool]
@@ -76,7 +76,7 @@ def _stem(value: Value) -> str:
     return (value.name or mention(value)).partition(".")[0]
 
 
-@dataclass(frozen=True)
+@record
 class _Site:
     """A convergent op, and the control dependences that it has."""
 

@@ -5,8 +5,6 @@ from operands to results, to the phis where the ways of a divergent branch join,
 loop that lanes leave in different iterations (temporal divergence).
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 

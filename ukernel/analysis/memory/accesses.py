@@ -1,9 +1,6 @@
 """The memory accesses of a function: which bytes each may touch, and at which type."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from dataclasses import dataclass
 from math import gcd
 
 from ukernel.analysis.calls import heap_function
@@ -16,13 +13,14 @@ from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.queries import function_of, module_of
 from ukernel.ir.traits import IF_VOLATILE, Condition
 from ukernel.ir.types import Type, VectorType, element_of
+from ukernel.records import record
 
 # In place of an operand's number, for an access that an unknown callee makes through any pointer
 # that it has.
 UNSEEN = -1
 
 
-@dataclass(frozen=True)
+@record
 class MemoryAccess:
     """A read or a write through operand number `operand` of an op."""
 

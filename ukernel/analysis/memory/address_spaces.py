@@ -5,8 +5,6 @@ as it may under `null_pointer_is_valid`, and only the target knows whether two s
 code that could tell the difference is refused.
 """
 
-from __future__ import annotations
-
 from ukernel.analysis.memory.points_to import PointsTo
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled

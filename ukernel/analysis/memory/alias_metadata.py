@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -19,9 +18,10 @@ from ukernel.analysis.memory.points_to import Place, PointsTo, Root, is_shared
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Op, Value
 from ukernel.ir.promises import MetadataNode, find
+from ukernel.records import record
 
 
-@dataclass(frozen=True)
+@record
 class ScopeKind:
     """The accesses that are in these scopes of one domain, or else `!noalias` to them."""
 
@@ -30,7 +30,7 @@ class ScopeKind:
     is_inside: bool
 
 
-@dataclass(frozen=True)
+@record
 class TaggedAccess:
     """An access, or one field of a copy, with one of its kinds: a `!tbaa` tag or a ScopeKind."""
 

@@ -3,10 +3,8 @@
 The points-to analysis clears most ops. attributes/on_memory.py checks the rest as they run.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from ukernel.analysis.calls import heap_function
@@ -15,11 +13,12 @@ from ukernel.analysis.memory.points_to import PointsTo, Root, is_shared
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.nodes import Global, Op, Value
 from ukernel.ir.promises import PromiseList, Promises, find, may_capture
+from ukernel.records import record
 
 Outcome = Literal["ub", "poison", "doubt"]
 
 
-@dataclass(frozen=True)
+@record
 class Violation:
     """To run this op breaks a promise, unless its pointer is null or its length is 0.
 

@@ -6,8 +6,6 @@ pointer. This file slices backward from the pointer, to find the values and the 
 carry the bit. attributes/provenance_bits.py writes the steps that carry it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from ukernel.analysis.calls import callee_of, heap_function, is_unknown_call

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, islice, permutations
 from typing import Literal
 
@@ -15,6 +15,7 @@ from ukernel.ir.implied_calls import addressed_functions
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
 from ukernel.ir.queries import module_of, ops_of
+from ukernel.records import record
 from ukernel.semantics.objects import Filler, Object, ObjectKind
 
 # One piece of an initializer: its offset, its type and its contents. A pointer is a global's name
@@ -26,7 +27,7 @@ _READING = ("load", "getelementptr")
 _ADDRESSING = ("global", "getelementptr", "struct", "relative")
 
 
-@dataclass(frozen=True)
+@record
 class GlobalImage:
     """A global as it lies in memory when the program starts."""
 
@@ -174,7 +175,7 @@ def _has_only_uses(module: Module, name: str, allowed: Callable[[Op], Sequence[V
     )
 
 
-@dataclass(frozen=True)
+@record
 class SharedGlobal:
     """A global as the two sides of a check have it. A side that lacks it has None for its name."""
 

@@ -1,7 +1,5 @@
 """Whether a function keeps the promise `initializes`: to write some bytes before it reads them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container
 

@@ -1,7 +1,5 @@
 """The locals of a function: its allocas, which are plain variables, and which escape."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import count
 

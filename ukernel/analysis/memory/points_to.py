@@ -8,8 +8,6 @@ One more root, "unknown", stands for all memory that the caller and unknown call
 stored in "unknown" has escaped.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property

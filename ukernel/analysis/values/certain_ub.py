@@ -4,10 +4,7 @@ A verifier may look only at the op itself. This also looks at the ops that make 
 those that ran before it, which is safe since it only warns. It misses much, and looks into no call.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from ukernel.analysis.calls import heap_function
@@ -26,13 +23,14 @@ from ukernel.ir.queries import BRANCHES, block_of, module_of, region_of, symbol_
 from ukernel.ir.traits import always_ends, is_opaque
 from ukernel.ir.types import Extent, IntegerType, TensorType, as_signed
 from ukernel.phrases import amount
+from ukernel.records import record
 
 Reach = Literal["always", "maybe", "never"]
 
 _DIVISIONS = ("udiv", "sdiv", "urem", "srem", "ceildivu", "ceildivs", "floordivs")
 
 
-@dataclass(frozen=True)
+@record
 class UBWarning:
     """`reached` says whether a call of the function runs the op: "always", "maybe" or "never"."""
 

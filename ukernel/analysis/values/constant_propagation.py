@@ -5,8 +5,6 @@ block does not run until a branch is seen to reach it, and a value is constant u
 vary. The lattice has three levels: not yet seen, one number, and VARIES.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ukernel.analysis.values.value_tracking import evaluate, is_on_integers

@@ -1,7 +1,5 @@
 """Constant folding, and where undef and poison can be, as in LLVM's ValueTracking."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal
 

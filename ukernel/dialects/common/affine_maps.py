@@ -1,7 +1,5 @@
 """What an affine map computes. The ops of affine and of linalg both apply them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ukernel.dialects.common import arithmetic

@@ -1,7 +1,5 @@
 """What integer arithmetic means, in every language that has it."""
 
-from __future__ import annotations
-
 from ukernel.ir import rules
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.rules import BINARY, UNARY, require

@@ -1,7 +1,5 @@
 """What logic, shifts and bit counts mean, in every language that has them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import reduce
 

@@ -1,7 +1,5 @@
 """What conversions between integer types, and of bits, mean, in every language that has them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from operator import eq, gt, lt
 

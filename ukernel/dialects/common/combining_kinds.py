@@ -1,7 +1,5 @@
 """MLIR's CombiningKind: how a reduction combines numbers, be they in a vector or in a subgroup."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from math import inf, nan
 from typing import NamedTuple

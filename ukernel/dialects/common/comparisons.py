@@ -1,7 +1,5 @@
 """What comparisons mean, in every language that has them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 
 from ukernel.ir.errors import suggestion

@@ -1,7 +1,5 @@
 """What branches, calls and the ways to end an execution mean, in every language."""
 
-from __future__ import annotations
-
 from itertools import product
 
 from ukernel.analysis.calls import callee_of, heap_function

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
@@ -10,6 +9,7 @@ from ukernel.ir.nodes import Function, Op
 from ukernel.ir.registry import dialect_of
 from ukernel.ir.rules import types_of
 from ukernel.ir.types import I1, IntegerType, as_signed
+from ukernel.records import record
 from ukernel.syntax import harmless
 from ukernel.syntax.mlir import lexer
 from ukernel.syntax.mlir.directives import Directive, Successor
@@ -77,7 +77,7 @@ class ConditionalBranch(Format):
         )
 
 
-@dataclass(frozen=True)
+@record
 class Switch(Form):
     """`%x : i8, [default: ^a, 1: ^b]`, or with `default_outside`, `%x : i8, ^a [1: ^b]`."""
 

@@ -1,7 +1,5 @@
 """What the ops mean that move the elements of a vector, or cut its bits into other elements."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """What the ops on floats share: their type rule and the fast-math flags, which select has too."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
 from functools import wraps
 

@@ -1,7 +1,5 @@
 """What float arithmetic, comparisons and conversions mean, in every language that has them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from operator import gt, lt

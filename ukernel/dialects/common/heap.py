@@ -1,7 +1,5 @@
 """What a call to C's malloc, calloc, realloc or free means. None of them is an event."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from ukernel.analysis.calls import callee_of

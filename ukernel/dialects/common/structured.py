@@ -1,7 +1,5 @@
 """What the ops with regions share, in several of MLIR's dialects."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ukernel.ir.nodes import Op, Region

@@ -7,8 +7,6 @@ iterations that conflict, or they make a reduction poison. They may do so too of
 a verdict unknown but never false.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import combinations
 

@@ -1,7 +1,5 @@
 """What the ops mean that make or move a value as a whole, poison and undef included."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import prod
 

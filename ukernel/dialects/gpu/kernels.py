@@ -1,7 +1,5 @@
 """The end of a gpu.func. The function itself is read in syntax/mlir/functions.py."""
 
-from __future__ import annotations
-
 from ukernel.dialects.common import control
 from ukernel.dialects.common.control_forms import Handover
 from ukernel.ir.nodes import Function, Op

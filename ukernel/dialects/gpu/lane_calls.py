@@ -3,8 +3,6 @@
 The lessons declare these functions, so that a program in LLVM IR can use lanes without a target.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ukernel.analysis.convergence.convergent_ops import REDUCTIONS

@@ -1,7 +1,5 @@
 """The ops by which a lane knows its own number, and the size of its subgroup and its block."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial

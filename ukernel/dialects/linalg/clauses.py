@@ -1,7 +1,5 @@
 """The clauses that the forms of linalg ops share, such as `ins(...) outs(...)`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ukernel.ir.affine import AffineMap

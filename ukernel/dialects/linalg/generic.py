@@ -3,8 +3,6 @@
 Whatever the text of an op says of its loops, its form turns that into `maps`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 

@@ -7,8 +7,6 @@ As in the lowering to loops, the last loop is the innermost, and at each point a
 before any is written. MLIR does not promise that order, so this also finds where another matters.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from ukernel.ir.queries import is_array, maps_of
 from ukernel.ir.registry import Meaning
 from ukernel.ir.rules import require, require_counts, show_types
 from ukernel.ir.types import I1, INDEX, FloatType, IntegerType, Type
+from ukernel.records import record
 from ukernel.semantics.configurable_ub import compute_as_settled
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.syntax.mlir.draft import Draft
@@ -154,7 +155,7 @@ def _require_body(draft: Draft) -> None:
         raise draft.invalid("needs its body in the generic form.")
 
 
-@dataclass(frozen=True)
+@record
 class _Named(Form):
     """`ins(...) outs(...) -> type`. Without `maps`, it copies its one input to its out."""
 
@@ -315,7 +316,7 @@ def _rearranges(op: Op) -> None:
     loop_nests.require_same_shapes(op)
 
 
-@dataclass(frozen=True)
+@record
 class _Rearranging(Form):
     """`ins(...) outs(...) permutation = [1, 0]`, or `dimensions = [1]` for those that are added."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ukernel.dialects.common import forms
@@ -15,6 +15,7 @@ from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.signatures import Immediate, Signature
 from ukernel.ir.types import I1, Type, with_element
+from ukernel.records import record
 from ukernel.syntax.mlir.directives import Attribute, Directive
 from ukernel.syntax.mlir.form import NO_INDEX, Form
 from ukernel.syntax.mlir.format import Format
@@ -50,7 +51,7 @@ def constant(type: Type, number: int, position: Position) -> Value:
 # Instructions
 
 
-@dataclass(frozen=True)
+@record
 class Operands:
     """`select i1 %c, i8 %a, i8 %b`: so many operands, each with its type."""
 
@@ -67,7 +68,7 @@ class Operands:
         return f"{printer.heading(op)} {printer.operands(op)}".rstrip()
 
 
-@dataclass(frozen=True)
+@record
 class Binary:
     """`add nsw i8 %a, %b`. A comparison has one of its `predicates` too: `icmp ult i8 %a, %b`."""
 
@@ -172,7 +173,7 @@ def op_of_call(site: CallSite, definition: Definition, at: Position) -> Op:
     return Op(definition, site.arguments, site.result_types, promises=site.promises, position=at)
 
 
-@dataclass(frozen=True)
+@record
 class IntrinsicCall:
     """`call i8 @llvm.abs.i8(i8 %a, i1 true)`. The form of `call` reads it, and calls `build`."""
 

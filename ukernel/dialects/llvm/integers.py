@@ -1,7 +1,5 @@
 """LLVM's instructions on integers. Other dialects have them too, so their meanings are shared."""
 
-from __future__ import annotations
-
 from ukernel.dialects.common import arithmetic, bitwise, casts, comparisons
 from ukernel.dialects.common.arithmetic import SIGNED_DIVISION, UNSIGNED_DIVISION
 from ukernel.dialects.llvm.family import Family

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ukernel.analysis.memory.accesses import VALID_POINTER, alignment_of, starts_dead
@@ -21,6 +21,7 @@ from ukernel.ir.registry import Definition
 from ukernel.ir.rules import require, require_counts, width_of
 from ukernel.ir.signatures import Signature
 from ukernel.ir.traits import ALLOCATES, OPAQUE, READS_MEMORY, WRITES_MEMORY, unless_volatile
+from ukernel.records import record
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory import volatile as volatiles
@@ -234,7 +235,7 @@ def store(
     write(flow, value, pointer, alignment_of(flow.op, value.type))
 
 
-@dataclass(frozen=True)
+@record
 class _Access:
     """`load atomic volatile i8, ptr %p acquire, align 1` or `store i8 %a, ptr %p, align 1`"""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ukernel.dialects.common import whole_values
@@ -18,6 +17,7 @@ from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import numbers_of, require_counts, require_one_type, require_types, types_of
 from ukernel.ir.traits import PURE
 from ukernel.ir.types import ArrayType, StructType, Type, leaf_widths, parts_of
+from ukernel.records import record
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.configurable_ub import compute_as_settled
 from ukernel.semantics.elementwise import elementwise
@@ -200,7 +200,7 @@ def insert_field(
     return SymbolicValue(struct.type, tuple(slots))
 
 
-@dataclass(frozen=True)
+@record
 class _FieldAccess:
     """`extractvalue { i8, i1 } %s, 0`, and with a second operand, `insertvalue`."""
 

@@ -1,7 +1,5 @@
 """The ops that read or write the elements of a tensor or a memref, or ask for its sizes."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from ukernel.dialects.common import unspecified_order

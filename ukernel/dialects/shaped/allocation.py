@@ -1,7 +1,5 @@
 """The ops that make a new tensor or memref, and the one that frees a memref."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from math import prod

@@ -1,7 +1,5 @@
 """The ops that give the same elements under another type or in another shape."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from math import prod

@@ -1,7 +1,5 @@
 """The ops that build a tensor from a body that yields each element, or from smaller tensors."""
 
-from __future__ import annotations
-
 from ukernel.dialects.common import unspecified_order
 from ukernel.dialects.common.control_forms import Handover
 from ukernel.dialects.common.structured import ends_region_of, require_region

@@ -1,7 +1,5 @@
 """What the ops on tensors and memrefs share: rules about shapes, and checks of them at run time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 

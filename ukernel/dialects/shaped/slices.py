@@ -1,7 +1,5 @@
 """The ops that take offsets, sizes and strides. `ir/slices.py` works out the type of a slice."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """SPIR-V's ops on composites, which are vectors, arrays and structs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce

@@ -1,7 +1,5 @@
 """SPIR-V's branches, returns and calls, and the dialect's selections and loops."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ukernel.dialects.common import control

@@ -1,7 +1,5 @@
 """SPIR-V's ops on integers and booleans. A meaning stands here only if it differs from LLVM's."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple

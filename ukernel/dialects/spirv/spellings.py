@@ -1,7 +1,5 @@
 """How one definition serves both spellings of an op: `spirv.IAdd` in MLIR, `OpIAdd` in assembly."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """SPIR-V's constants and undefined values, and the ops that pass on a value of any type."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import cycle
 

@@ -1,7 +1,5 @@
 """SPIR-V's ops on the variables of a function. No other storage class is modeled."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ukernel.dialects.spirv.spellings import DIALECT, assembly_specimen, define, spelled

@@ -3,8 +3,6 @@
 Each lane moves whole, so poison stays in its lane.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from math import prod
 from typing import Any

@@ -1,8 +1,6 @@
 """The loads and stores of vectors, with or without a mask. The vector lies along the last
 dimensions of the memref."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import prod
 

@@ -1,7 +1,5 @@
 """Masks: the ops that make one, and vector.mask, which changes the meaning of the op inside it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import reduce
 from itertools import product

@@ -1,7 +1,5 @@
 """The ops that combine the lanes of a vector. Lanes that a mask turns off take no part."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 from ukernel.dialects.common.combining_kinds import KINDS, combined, combiners, neutral

@@ -1,7 +1,5 @@
 """What the vector ops share: rules about shapes, and the lanes of a vector by their indices."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import product
 

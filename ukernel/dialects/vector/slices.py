@@ -1,7 +1,5 @@
 """The vector ops that take out or put in a part: the one at a position, or a block of lanes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import zip_longest
 from math import prod

@@ -4,8 +4,6 @@ Their `permutation_map` says along which dimension of the memref or tensor each 
 vector lies. A result of 0 lies along none, and so repeats one element.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import prod
 from typing import Any

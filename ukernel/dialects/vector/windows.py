@@ -3,8 +3,6 @@
 A lane that is masked off or padded makes no access, and so cannot be out of bounds.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass

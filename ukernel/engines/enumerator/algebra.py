@@ -1,7 +1,5 @@
 """Integer and float arithmetic on arrays, so that an op's meaning runs on all rows at once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

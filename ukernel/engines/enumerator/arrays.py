@@ -1,7 +1,5 @@
 """Picking, grouping and repeating the rows of NumPy arrays, for the whole enumerator."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any

@@ -11,7 +11,7 @@ There are two shortcuts:
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -24,6 +24,7 @@ from ukernel.engines.enumerator.row_storage import Enumeration, TooManyRows
 from ukernel.engines.enumerator.rows import Rows
 from ukernel.engines.executable import Executable
 from ukernel.inputs.domain import Domain
+from ukernel.records import record
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Compute
 
@@ -34,7 +35,7 @@ _MOST_GATHERED = 1 << 12
 _LIGHT_GRID = 1 << 19
 
 
-@dataclass(frozen=True)
+@record
 class ReducedDomain:
     """A domain in which each argument that no side looks at has only one number.
 
@@ -67,7 +68,7 @@ class ReducedDomain:
         return sum(map(int.__mul__, each, np.bincount(kinds).tolist()))
 
 
-@dataclass(frozen=True)
+@record
 class Batch:
     """What the source (`ours`) and the target (`theirs`) do on some inputs of a grid."""
 
@@ -92,7 +93,7 @@ class Batch:
         return inputs, marked if self.stand_ins is None else self.stand_ins[marked]
 
 
-@dataclass(frozen=True)
+@record
 class Batches:
     sides: Sequence[Executable]
     meters: Sequence[Meter]

@@ -5,8 +5,6 @@ compared with its ancestor there. Once the gap between snapshots is longer than 
 back to the state of its ancestor.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from ukernel.engines.enumerator.arrays import Array, by_group, group

@@ -6,7 +6,6 @@ An axis numbers the values of one argument, so that an array of indices can stan
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from math import prod
@@ -26,6 +25,7 @@ from ukernel.engines.interpreter.memory_model import ConcreteMemory
 from ukernel.inputs.arguments import FORM_WIDTH, Argument, CompoundArgument, Product
 from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.types import FloatType
+from ukernel.records import record
 from ukernel.semantics.values import Aggregate, Datum, Number, Undefined, scalars_of, typed
 
 _GRID = 1 << 16
@@ -175,7 +175,7 @@ class CompoundAxis(Axis):
         return ranks
 
 
-@dataclass(frozen=True)
+@record
 class InputGrid:
     """The product of one range of indices from each argument's axis.
 

@@ -4,8 +4,6 @@ An op's result is its image over every pick of its operands. If any pick gives p
 poison; if any is UB, so is the op. A poison operand poisons the result.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial, reduce

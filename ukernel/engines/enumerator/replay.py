@@ -4,8 +4,6 @@ Where a set is too large to try in full, a subset stands in for it. That can onl
 behavior, so whatever a replay shows, the program can really do.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 
 from ukernel.engines.budget import Budget, Meter

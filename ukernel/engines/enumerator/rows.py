@@ -1,7 +1,5 @@
 """The enumerator's bundle, which takes each primitive step on all of its rows at once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce

@@ -5,8 +5,6 @@ is then compared with all of the source's rows for its input. `ours` is the sour
 target.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import reduce
 from operator import and_

@@ -8,8 +8,6 @@ What is left for a model is to move the bytes. There are two:
 - The solver's `SymbolicMemory` keeps a log of writes, and so covers every caller at once.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress

@@ -8,7 +8,7 @@ a canonical form of a heap. Each is shown with what it holds.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from operator import and_
 from typing import Generic, NamedTuple
@@ -23,6 +23,7 @@ from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
 from ukernel.ir.queries import module_of
 from ukernel.ir.types import I1, I8, MAX_ELEMENTS, OBJECT, POINTER, IntegerType, TensorType, Type
+from ukernel.records import record
 from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue
@@ -46,7 +47,7 @@ class ObservedValue(NamedTuple):
     is_kept: bool = True
 
 
-@dataclass(frozen=True)
+@record
 class Observation(Generic[V]):
     """What has been collected so far to show of one bundle. It may use the top frame's slots."""
 

@@ -7,7 +7,7 @@ what it is given: the script's probes say which numbers to look at, and those ch
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Generic
 
@@ -22,6 +22,7 @@ from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import I32, OBJECT, IntegerType, Type, leaf_types
+from ukernel.records import record
 from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.callee_scripts import Answer, Effect, ObjectReference, Probe, Script
@@ -32,7 +33,7 @@ from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import FREED, Sparse
 
 
-@dataclass(frozen=True)
+@record
 class ScriptedCall(Generic[V]):
     step: UnknownCall
     access: CellAccess[V]

@@ -1,7 +1,5 @@
 """Takes one step. If its operands are `Known`, it is constant-folded and no engine is asked."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache

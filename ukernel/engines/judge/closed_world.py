@@ -3,10 +3,8 @@
 An engine's counterexample is accepted only once it has been replayed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from ukernel.engines.budget import Budget
@@ -26,6 +24,7 @@ from ukernel.inputs.samples import sample, sample_at_every_pointer, small_number
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Function
 from ukernel.ir.types import POINTER, IntegerType
+from ukernel.records import record
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.refinement import allows, is_allowed_in_some_lane
 from ukernel.semantics.values import Undefined
@@ -48,7 +47,7 @@ def require_engine(engine: str) -> None:
         raise InvalidRequest(f"the engine can be {', '.join(ENGINES)}; not {engine}.{hint}")
 
 
-@dataclass(frozen=True)
+@record
 class Judge:
     source: Executable
     target: Executable

@@ -1,7 +1,5 @@
 """A finished check, and all that a report may ask of it. Each answer is worked out on demand."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,6 +15,7 @@ from ukernel.engines.judge.survey import Survey, sample_of, shown_part
 from ukernel.engines.tracing.execution import Execution
 from ukernel.engines.tracing.recording import follow, resume
 from ukernel.inputs.domain import Domain
+from ukernel.records import record
 from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
 from ukernel.semantics.group_shape import GroupShape
 from ukernel.semantics.lane_primitives import share_of
@@ -73,7 +72,7 @@ def _allows_more_than_itself(behavior: Behavior) -> bool:
     return is_ub or not all(isinstance(scalar, Number) for scalar in behavior._scalars())
 
 
-@dataclass(frozen=True)
+@record
 class OtherGroups:
     """The further groups of lanes on which a check found no counterexample."""
 
@@ -81,7 +80,7 @@ class OtherGroups:
     undecided: tuple[GroupShape, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Comparison:
     source: Executable
     target: Executable

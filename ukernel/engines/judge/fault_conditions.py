@@ -4,8 +4,6 @@ That a counterexample has poison in it proves little, for a plain number might d
 proof that the target refines on all other inputs shows that the poison is needed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """A check on lanes: decided on one group, and then searched for a counterexample on others."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 

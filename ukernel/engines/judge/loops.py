@@ -1,7 +1,5 @@
 """Decides a pair of programs with loops: by induction, or by following the loops trip by trip."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import replace
 

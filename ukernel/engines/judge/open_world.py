@@ -7,7 +7,7 @@ comes first, and then a proof over symbolic memory.
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ukernel.analysis.memory.globals import shared_globals
 from ukernel.attributes.callee_powers import UnknownCall
@@ -25,11 +25,12 @@ from ukernel.engines.partial_undef import needing_sets
 from ukernel.inputs.arguments import Special
 from ukernel.inputs.domain import Domain, takes_no_undef
 from ukernel.ir.types import POINTER, MemRefType, TensorType, holds_pointers
+from ukernel.records import record
 from ukernel.semantics import steps
 from ukernel.semantics.values import Undefined
 
 
-@dataclass(frozen=True)
+@record
 class OpenWorld:
     """What the environment may do in one check."""
 

@@ -4,8 +4,6 @@ A solver's model is full of arbitrary numbers. In turn, this moves the buffers t
 drops effects of callees and the ends of buffers, and replaces each number by 0 or 1.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The judge's one entry point. It reads as the list of the stages of a check."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

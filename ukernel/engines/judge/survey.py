@@ -1,8 +1,5 @@
 """The behavior sets of one program: on every input if there are few enough, else on a sample."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +13,7 @@ from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.limits import Remedy
 from ukernel.inputs.domain import Domain, Input
 from ukernel.inputs.samples import sample
+from ukernel.records import record
 
 # A larger domain is shown by a sample, whose size depends on the number of arguments.
 _MOST_INPUTS, _MOST_SOLVED = 300_000, 400
@@ -39,7 +37,7 @@ def sample_of(domain: Domain, executables: list[Executable]) -> Domain:
     return sample(domain, functions, _SAMPLE_SIZES.get(len(domain.arguments), 64))
 
 
-@dataclass(frozen=True)
+@record
 class Survey:
     executable: Executable
     domain: Domain

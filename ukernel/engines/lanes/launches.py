@@ -1,7 +1,5 @@
 """The groups in which functions can be launched, as far as their ops and attributes tell."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from math import prod
 

@@ -5,8 +5,6 @@ as the branch's immediate post-dominator. A node that several arms reach before 
 for each, since the lanes are not together there.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Predication: each step is written once for every lane, and runs only if the mask has it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace

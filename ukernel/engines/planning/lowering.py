@@ -1,7 +1,5 @@
 """Turns a function into primitive steps, by asking each op's meaning to write its own."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 

@@ -4,8 +4,6 @@ An offset keeps its 64-bit slot, and holds the narrow number with its sign exten
 pointers has its usual meaning, once its indices are cut short and its result is wrapped around.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ukernel.analysis.calls import ALLOCATORS, callee_of, heap_function

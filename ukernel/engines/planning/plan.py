@@ -1,9 +1,6 @@
 """A plan is one function made ready to run: a control-flow graph of primitive steps, in order."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from ukernel.analysis.cfg.graph import reverse_postorder, strong_components
@@ -12,6 +9,7 @@ from ukernel.engines.planning.lowering import Lowering
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.promises import find
 from ukernel.ir.types import FloatType, IntegerType, Type
+from ukernel.records import record
 from ukernel.semantics import steps
 from ukernel.semantics.flow import Flow
 from ukernel.semantics.steps import Jump, Node, Slot, Step
@@ -20,7 +18,7 @@ from ukernel.semantics.steps import Jump, Node, Slot, Step
 MAX_NESTED_LOOPS = 100
 
 
-@dataclass(frozen=True)
+@record
 class Cycle:
     """A loop. `position` is that of a branch that closes it."""
 

@@ -13,8 +13,6 @@ every guess. If there is none, the claim is proved. If there is one, a second qu
 numbers answer it. If none do it is a real counterexample, and otherwise they suggest a new guess.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain

@@ -1,7 +1,5 @@
 """The behaviors of a program on one input, where its sets are far too large to write out."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial

@@ -1,7 +1,5 @@
 """A domain of inputs as variables, and a run of a program on them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 

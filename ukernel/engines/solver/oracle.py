@@ -4,8 +4,6 @@ A question is tried in several forms, the cheapest first: seeded numbers, a shor
 abstraction of its products and quotients, and then bit-blasting.
 """
 
-from __future__ import annotations
-
 import ctypes
 import gc
 import os

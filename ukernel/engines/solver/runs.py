@@ -16,6 +16,7 @@ from ukernel.engines.budget import Meter
 from ukernel.engines.limits import Limit
 from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.terms import Formula, Term, same, substitute
+from ukernel.records import record
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
 
 # Where a pick began (an argument's place, or the op that made it), then each use it went through.
@@ -39,7 +40,7 @@ class Member(NamedTuple):
     which: Hashable = None
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class SolverValue:
     """A value in the solver: its bits, when it is poison, and the picks that those depend on."""
 
@@ -76,7 +77,7 @@ class SeenMemory(Protocol):
     def beside(self, target: Any) -> Iterable[Agreement]: ...
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class SolverEvent:
     """An event whose arguments are terms. `kind` is all that is known of it without solving."""
 
@@ -93,7 +94,7 @@ class SolverEvent:
         return self.kind[1].lane
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Outcome:
     """What the executions do that meet `guard`."""
 

@@ -4,8 +4,6 @@ That spares large static memrefs the symbolic memory of the open world. Another 
 let them overlap, give them memory that may not be written, or lay more memory around them.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from math import prod
 

@@ -4,8 +4,6 @@ The first guesses match the two sides by shape and by value. Later ones are chos
 candidates, the likeliest first. Z3 checks every guess, so a bad one costs only time.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """One execution, op by op: the record behind a story, a stepper and a tree of executions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -17,13 +15,14 @@ from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.types import MAX_ELEMENTS, TensorType, Type, leaf_widths
+from ukernel.records import record
 from ukernel.semantics.behaviors import Behavior, Event
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import Object, ObjectKind
 from ukernel.semantics.values import Addresses, Datum, Number, Poison, Scalar, datum_of, undef
 
 
-@dataclass(frozen=True)
+@record
 class Snapshot:
     """The memory of one execution at one moment.
 
@@ -88,7 +87,7 @@ class Moment:
     sampled: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Fork:
     """A freeze at which the execution waits for a choice."""
 
@@ -139,7 +138,7 @@ class LaneMoment(Moment):
     is_last: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class MemoryFootprint:
     """The objects that are held just after one moment."""
 

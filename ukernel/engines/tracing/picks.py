@@ -1,7 +1,5 @@
 """Works backward from a number, a poison or a UB to the picks of undef that lead to it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from math import prod
 
@@ -10,6 +8,7 @@ import numpy as np
 from ukernel.engines.enumerator.algebra import ARRAYS
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.sets import Column, SetTable
+from ukernel.records import record
 from ukernel.semantics.steps import Compute, Select
 from ukernel.semantics.values import Number
 
@@ -17,7 +16,7 @@ _MOST_SHOWN = 3
 _MOST_TRIED = 1 << 24
 
 
-@dataclass(frozen=True)
+@record
 class Picks:
     """One way in which an op used its undefined operands.
 

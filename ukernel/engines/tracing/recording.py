@@ -1,7 +1,5 @@
 """Runs one execution on the enumerator, and records it op by op."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice

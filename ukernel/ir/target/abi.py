@@ -1,7 +1,5 @@
 """Calling conventions and ABI attributes. A caller and its callee must agree on all of them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable
 from dataclasses import replace

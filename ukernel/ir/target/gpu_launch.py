@@ -1,14 +1,12 @@
 """What a function's attributes say of the GPU that runs it, and of the size of its block."""
 
-from __future__ import annotations
-
 import re
-from dataclasses import dataclass
 from math import prod
 
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function
 from ukernel.ir.queries import module_of
+from ukernel.records import record
 
 # A block's extent along x, y and z.
 Extents = tuple[int, int, int]
@@ -24,7 +22,7 @@ LLVM_ATTRIBUTE = re.compile(
 MLIR_ATTRIBUTES = ("known_block_size", "gpu.known_block_size")
 
 
-@dataclass(frozen=True)
+@record
 class BlockPromise:
     """The blocks in which a function may be run: one of these extents, or any of so many lanes."""
 

@@ -3,8 +3,6 @@
 `opt` fills in the layout before any pass runs. Here are its sizes, alignments and byte order.
 """
 
-from __future__ import annotations
-
 import re
 
 from ukernel.ir.layout import DataLayout

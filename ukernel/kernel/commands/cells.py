@@ -1,7 +1,5 @@
 """Cells of IR (plain, under %%ir, or under %%puzzle), and what they show by default."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ukernel.analysis.verifier import NotDominated

@@ -1,7 +1,5 @@
 """The commands for exercises: %%answer, %hint and %solution."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary

@@ -1,7 +1,5 @@
 """Commands that examine passes and programs: traits, audits, hunts, verifier rules and lanes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ukernel.api.auditing import audit

@@ -1,7 +1,5 @@
 """The commands that run, change and draw a program."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 

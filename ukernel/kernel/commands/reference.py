@@ -1,7 +1,5 @@
 """%help and %source, which look up a command, a pass or an op."""
 
-from __future__ import annotations
-
 import ast
 import inspect
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The commands about inputs and semantics."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

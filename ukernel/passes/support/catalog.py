@@ -1,9 +1,6 @@
 """What a pass is, and the table of all built-in ones, which `@compiler_pass` fills."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial, update_wrapper
 from inspect import getdoc
 from typing import TypeVar
@@ -11,11 +8,12 @@ from typing import TypeVar
 from ukernel import syntax
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.trait_overrides import TraitOverrides
+from ukernel.records import record
 
 Run = TypeVar("Run", bound=Callable[..., None])
 
 
-@dataclass(frozen=True)
+@record
 class Pass:
     """`run` changes a function in place."""
 

@@ -4,8 +4,6 @@ A pass asks whether it may take a step. The step is tried, the control dependenc
 ops are compared before and after under the current rule, and the step is undone.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar

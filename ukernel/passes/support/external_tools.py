@@ -1,7 +1,5 @@
 """A real compiler as the pass: a tool that reads IR on its standard input and prints IR."""
 
-from __future__ import annotations
-
 import subprocess
 
 from ukernel.host import find_program, split_command

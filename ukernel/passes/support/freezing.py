@@ -1,7 +1,5 @@
 """For a pass that is about to use a value where undef or poison would do more harm than before."""
 
-from __future__ import annotations
-
 from ukernel.analysis.values.value_tracking import is_well_defined
 from ukernel.ir.nodes import Op, Value
 from ukernel.rewriting.ops import OpBuilder

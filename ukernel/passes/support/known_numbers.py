@@ -1,7 +1,5 @@
 """Partial evaluation: which numbers, branch directions and trip counts are known ahead of time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 
 from ukernel.analysis.cfg.dominance import dominators

@@ -4,8 +4,6 @@ Constants keep their roles: the largest i32 becomes the largest i4. The result i
 which proves nothing about the original.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Carrying a module between MLIR's spirv dialect and SPIR-V assembly, op for op."""
 
-from __future__ import annotations
-
 from ukernel.ir.dialect_types import SpirvStruct, is_spirv_type, types_within, unmarked
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Function, Module, Op, Value

@@ -5,8 +5,6 @@ two bounds: the op may give its IEEE result, and at most any float that its othe
 engines/judge/underspecified.py checks a pair under those bounds.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar

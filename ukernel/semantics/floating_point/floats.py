@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from ukernel.ir.floats import bits_of, infinity, nan
+from ukernel.records import record
 from ukernel.semantics.algebra import Direction, FloatAlgebra, Raw
 from ukernel.semantics.bits import Bits, choose
 
@@ -14,7 +13,7 @@ NAN_CLASSES = SIGNALING | QUIET
 SIGNED_CLASSES = {"inf": (4, 512), "norm": (8, 256), "sub": (16, 128), "zero": (32, 64)}
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@record(eq=False)
 class FloatBits:
     """Bits, read as an IEEE float. A comparison gives one bit, which is 0 if either is a NaN."""
 

@@ -8,8 +8,6 @@ zero stands for passing on an operand's NaN, negated if the zero is. That suits 
 operand, each of whose picks then gives its own NaN. Any other number stands for the preferred NaN.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce

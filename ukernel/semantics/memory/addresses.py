@@ -7,8 +7,6 @@ The solver covers every way to place the objects. A run on one input has just on
 calls `doubt_if` where a result is *open*: where it would differ under another.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from ukernel.ir.nodes import Op

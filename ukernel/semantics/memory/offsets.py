@@ -1,7 +1,5 @@
 """Arithmetic on sizes and offsets in bytes, and when moving a pointer gives poison."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import or_

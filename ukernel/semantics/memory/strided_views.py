@@ -7,7 +7,7 @@ nothing writes to once it is made, so a slice of one needs no copy.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from math import gcd
 
@@ -15,6 +15,7 @@ from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function
 from ukernel.ir.queries import module_of, ops_of
 from ukernel.ir.types import I1, I64, INDEX, POINTER, MemRefType, TensorType, Type
+from ukernel.records import record
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue
@@ -27,7 +28,7 @@ from ukernel.semantics.values import Descriptor, extents_of
 PerAxis = Sequence[SymbolicValue]
 
 
-@dataclass(frozen=True)
+@record
 class View:
     """Element (i, j) lies `offset + i * strides[0] + j * strides[1]` elements from a base pointer.
 

@@ -4,8 +4,6 @@ So it is not UB to make one outside any object, even at null. Where there is ord
 store also writes it. A load gives the environment's answer, which is told what memory holds.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from ukernel.ir.implied_calls import volatile_call

@@ -1,11 +1,8 @@
 """Reads the body of a function: its blocks, and the instructions in them."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass
 
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import InvalidProgram, Position, suggestion
@@ -14,6 +11,7 @@ from ukernel.ir.promises import as_tail_call
 from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import require, types_of
 from ukernel.ir.types import I1, POINTER, Type
+from ukernel.records import record
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.calls import SCOPE_DECLARATION, is_annotation
 from ukernel.syntax.llvm.flags import read_fast_math, require_float_result
@@ -243,7 +241,7 @@ class BodyReader:
 # Phis become the arguments of blocks, and of the edges that reach them.
 
 
-@dataclass(frozen=True)
+@record
 class Incoming:
     """One `[ %value, %block ]` of a phi."""
 

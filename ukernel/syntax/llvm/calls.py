@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.nodes import Constant, Value
@@ -13,6 +13,7 @@ from ukernel.ir.registry import Definition, Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.target.abi import convention_named
 from ukernel.ir.types import POINTER, Type
+from ukernel.records import record
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.attributes import check_immediates, check_returned, gather
 from ukernel.syntax.llvm.flags import read_fast_math, require_float_result
@@ -37,7 +38,7 @@ _NOUNDEF = Promise("noundef")
 Bundle = tuple[Value, PromiseList]
 
 
-@dataclass(frozen=True)
+@record
 class CallSite:
     """A call as it is written, before it becomes an op."""
 

@@ -1,7 +1,5 @@
 """How literals are spelled."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 

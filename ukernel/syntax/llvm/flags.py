@@ -1,7 +1,5 @@
 """The flags that follow the keyword of an instruction, such as nsw and nnan."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 
 from ukernel.ir.errors import suggestion

@@ -1,7 +1,5 @@
 """Global variables, to IR and back."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 

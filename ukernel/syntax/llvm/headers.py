@@ -1,16 +1,14 @@
 """Reads the header of a function: all that stands before its body."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeVar
 
 from ukernel.ir.errors import InvalidProgram, suggestion
 from ukernel.ir.nodes import Function
 from ukernel.ir.promises import PromiseList, find
 from ukernel.ir.types import IntegerType, Type
+from ukernel.records import record
 from ukernel.syntax.llvm import keywords
 from ukernel.syntax.llvm.attributes import AttributeReader, check_immediates, check_returned, gather
 from ukernel.syntax.llvm.lexer import name_of, read_index
@@ -39,7 +37,7 @@ _NOT_MODELED = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Parameter:
     type: Type
     promises: PromiseList

@@ -1,7 +1,5 @@
 """The words of LLVM 22, modeled or not. They let us tell a misspelling from a missing feature."""
 
-from __future__ import annotations
-
 from ukernel.syntax.tokens import word_set
 
 OTHER_INSTRUCTIONS = word_set("""

@@ -1,7 +1,5 @@
 """The tokens of LLVM IR, and how names and numbers are spelled."""
 
-from __future__ import annotations
-
 import re
 
 from ukernel.syntax.tokens import Token, Tokens

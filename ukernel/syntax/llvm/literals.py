@@ -1,7 +1,5 @@
 """Reads literals. Each is the result of an op that stands in no block."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 

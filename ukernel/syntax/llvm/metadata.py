@@ -1,7 +1,5 @@
 """Reads the metadata on an instruction: keeps what makes a promise, and passes over hints."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Chooses a valid name for each value and block, and spells operands with those names."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import count

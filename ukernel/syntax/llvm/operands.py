@@ -1,7 +1,5 @@
 """Reads the operands of instructions: names, literals and labels."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from ukernel.ir.errors import InvalidProgram, Position, suggestion

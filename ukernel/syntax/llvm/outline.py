@@ -1,12 +1,10 @@
 """Finds the top-level entities of a module, since any of them may refer to a later one."""
 
-from __future__ import annotations
-
 import re
-from dataclasses import dataclass
 from itertools import pairwise
 
 from ukernel.ir.errors import InvalidProgram, suggestion
+from ukernel.records import record
 from ukernel.syntax.llvm.lexer import key_of
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
 
@@ -18,7 +16,7 @@ _UNNAMED_INSTRUCTIONS = ("br", "call", "ret", "store", "switch", "tail", "unreac
 _NAMED_KINDS = ("global", "node", "metadata", "comdat", "summary")
 
 
-@dataclass(frozen=True)
+@record
 class Entity:
     """A function, a variable, a type, and so on. `start` and `end` are indices of tokens.
 

@@ -1,7 +1,5 @@
 """Reads a module: first what functions may refer to, then their headers, then their bodies."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from ukernel.ir.errors import InvalidProgram, NotModeled

@@ -1,13 +1,11 @@
 """Reads types. One that is valid but has no place in our IR yet raises NotModeled."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ukernel.ir import types as ir
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
+from ukernel.records import record
 from ukernel.syntax.llvm.keywords import OTHER_TYPES
 from ukernel.syntax.llvm.lexer import key_of, read_index, read_size, spell_local
 from ukernel.syntax.llvm.outline import Entity, require_end
@@ -21,7 +19,7 @@ _SCALARS: list[ir.Type] = [*map(ir.IntegerType, range(1, 129)), *_FLOATS, ir.POI
 _COMMON = {str(type): type for type in _SCALARS}
 
 
-@dataclass(frozen=True)
+@record
 class NamedStructType(ir.StructType):
     """`%pair = type { i8, i8 }` is a type of its own, not another name for `{ i8, i8 }`."""
 

@@ -4,8 +4,6 @@ A dialect describes its ops with `format` and `directives`. Those do not import 
 printer, and neither does this file, so that to define an op costs little until MLIR is read.
 """
 
-from __future__ import annotations
-
 from ukernel.ir.nodes import Function, Module
 from ukernel.syntax.lines import Line
 

@@ -1,7 +1,5 @@
 """Reads `affine_map<(i, j) -> (j, i + 1)>`. A map prints itself."""
 
-from __future__ import annotations
-
 from ukernel.ir.affine import OPERATORS, AffineMap, AffineSymbol, Dim, Expression, combine, has_dims
 from ukernel.ir.errors import suggestion
 from ukernel.syntax.mlir.attributes import AttributeReader

@@ -3,8 +3,6 @@
 They are not printed back, which adds no UB.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar

@@ -3,8 +3,6 @@
 A defined op is found before this catalog is asked, so defining one needs no change here.
 """
 
-from __future__ import annotations
-
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.registry import Language, definitions
 from ukernel.syntax.spirv_catalog import is_dialect_op

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ukernel.ir.dialect_types import is_llvm_type
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import IntegerType, Type, is_index
+from ukernel.records import record
 
 if TYPE_CHECKING:
     from ukernel.syntax.mlir.draft import Draft
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ukernel.syntax.mlir.reader import Reader
 
 
-@dataclass(frozen=True)
+@record
 class TypeLimit:
     """The types that one dialect's op takes, where its shared meaning would take more."""
 
@@ -37,7 +37,7 @@ NO_INDEX = TypeLimit("no index, nor any other type that LLVM IR lacks", is_llvm_
 INTEGERS = TypeLimit("only integers", lambda type: isinstance(type, IntegerType))
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Form:
     """By itself, the form of an op that is only its name, such as `ub.unreachable`.
 

@@ -1,7 +1,5 @@
 """The header of a func.func or an llvm.func: reading it, passing over it and printing it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """A module's data layout, which MLIR has three ways to state. All come down to LLVM's text."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field, replace
 from functools import partial

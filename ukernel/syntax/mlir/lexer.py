@@ -1,7 +1,5 @@
 """MLIR's tokens, and the numbers, strings and symbols that single tokens hold."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 

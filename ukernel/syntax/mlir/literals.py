@@ -1,7 +1,5 @@
 """The attributes that give a constant its value: integers, floats, and dense lists of either."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from math import isfinite, prod

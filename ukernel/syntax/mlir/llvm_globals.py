@@ -1,7 +1,5 @@
 """Reads an llvm.mlir.global. No pass changes one, so it is printed back as it was written."""
 
-from __future__ import annotations
-
 from ukernel.ir.dialect_types import is_llvm_type
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Global, Op

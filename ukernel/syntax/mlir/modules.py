@@ -1,7 +1,5 @@
 """Reads the top level of a text: aliases, the module, its functions and its globals."""
 
-from __future__ import annotations
-
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Module, Region
 from ukernel.ir.queries import module_of

@@ -1,7 +1,5 @@
 """Gives every value and block a name that MLIR accepts, and keeps the user's where it can."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from itertools import count, groupby

@@ -1,7 +1,5 @@
 """The spellings in older posts about MLIR, and what each is called today."""
 
-from __future__ import annotations
-
 import re
 
 from ukernel.ir.errors import InvalidProgram, Position

@@ -1,7 +1,5 @@
 """Prints MLIR in its custom form. Each op's form prints the rest of that op."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby

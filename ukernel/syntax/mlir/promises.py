@@ -1,7 +1,5 @@
 """The llvm dialect's attributes on functions and calls, to promises and back."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 

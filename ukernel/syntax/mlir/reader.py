@@ -1,7 +1,5 @@
 """Reads the ops, blocks and regions of one function. Each op's form reads the rest of that op."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion

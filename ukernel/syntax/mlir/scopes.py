@@ -1,7 +1,5 @@
 """Which value or block a name stands for, while a function is being read."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import NamedTuple
 

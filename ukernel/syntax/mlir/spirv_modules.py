@@ -1,7 +1,5 @@
 """The headers of spirv.module and spirv.func."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ukernel.ir.dialect_types import MarkedInteger, SpirvPointer, types_within

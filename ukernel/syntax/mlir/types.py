@@ -1,7 +1,5 @@
 """MLIR's spelling of types."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager

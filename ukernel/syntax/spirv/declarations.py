@@ -4,8 +4,6 @@ A type or a constant is read when a function first needs it, so one that is not 
 only the functions that use it.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,13 +1,12 @@
 """How the operands of an instruction are written, after its name and the type of its result."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from ukernel.ir.nodes import Block, Edge, Op, Value
 from ukernel.ir.types import Type
+from ukernel.records import record
 from ukernel.syntax.spirv.instructions import Operands
 from ukernel.syntax.tokens import Token
 
@@ -47,7 +46,7 @@ class InstructionDraft:
     attributes: dict[str, Hashable] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@record
 class InstructionForm:
     """Values, then labels, then numbers. By default `%x = OpName %type %a %b`, with only values."""
 

@@ -1,7 +1,5 @@
 """Cuts SPIR-V assembly into instructions, and reads their operands one by one."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """Prints SPIR-V assembly. Each instruction's form prints its operands."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import count, cycle, takewhile

@@ -4,8 +4,6 @@ A phi becomes an argument of its block. A constant or an undef from outside the 
 an op at the start of each function that uses it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 

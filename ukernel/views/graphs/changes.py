@@ -1,7 +1,5 @@
 """Which lines a pass moved, removed or added."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping

@@ -1,7 +1,5 @@
 """Diagrams of a function: its control-flow graph, loops, dominators and regions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count, pairwise

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ukernel.phrases import amount
+from ukernel.records import record
 from ukernel.views.document import shortened
 
 MOST_BOXES = 32
@@ -25,7 +26,7 @@ SIGNS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Row:
     """A line of code. `mark` is one of SIGNS, and `remark` says what it means here."""
 
@@ -34,7 +35,7 @@ class Row:
     remark: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Frame:
     """An outline around boxes."""
 
@@ -42,7 +43,7 @@ class Frame:
     key: Hashable
 
 
-@dataclass(frozen=True)
+@record
 class Box:
     """`look` is "", "ghost", "chosen", "shaded" or "path". `frames` are outermost first."""
 
@@ -54,7 +55,7 @@ class Box:
     frames: tuple[Frame, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Arrow:
     """`look` is "", "tree", "back", "ghost" or "path". One that goes `upward` is drawn so."""
 
@@ -65,7 +66,7 @@ class Arrow:
     upward: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Diagram:
     title: str
     boxes: Sequence[Box]

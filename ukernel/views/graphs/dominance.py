@@ -1,7 +1,5 @@
 """Dominance explained: for one pair of blocks, and one step of the algorithm at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 

@@ -1,12 +1,11 @@
 """A figure is some diagrams side by side, with captions. `KINDS` lists those that %graph draws."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from html import escape
 
+from ukernel.records import record
 from ukernel.views.document import Document, Paragraph, Part, Picture, SideBySide, shortened
 from ukernel.views.graphs import control_flow
 from ukernel.views.graphs.changes import Marks, changes
@@ -21,7 +20,7 @@ _TITLE_HEIGHT, _GAP = 22, 16
 _FEW_BOXES = 10
 
 
-@dataclass(frozen=True)
+@record
 class Figure:
     heading: str
     diagrams: Sequence[Diagram]
@@ -78,7 +77,7 @@ class Figure:
         )
 
 
-@dataclass(frozen=True)
+@record
 class Kind:
     description: str
     heading: str

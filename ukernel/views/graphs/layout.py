@@ -1,7 +1,5 @@
 """Graph layout: DOT to SVG, by Graphviz's `dot` or by the copy of it inside pygraphviz."""
 
-from __future__ import annotations
-
 import atexit
 import json
 import re

@@ -7,7 +7,7 @@ variable. Any other bytes are *havocked*: they get arbitrary contents, the same 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import z3
@@ -24,6 +24,7 @@ from ukernel.engines.solver.runs import SolverValue, first_pick
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import size_in_bits, store_size
 from ukernel.ir.types import OBJECT, POINTER, Type
+from ukernel.records import record
 from ukernel.semantics.objects import ANY, ObjectKind
 
 _Write = Store | write_log.Fill | write_log.Copy
@@ -33,7 +34,7 @@ class UnsharedObject(NoProof):
     """A loop stores to varying places of an object that has no counterpart on the other side."""
 
 
-@dataclass(frozen=True)
+@record
 class Changes:
     """What trips were seen to change, in names that hold good whenever the loops are entered."""
 

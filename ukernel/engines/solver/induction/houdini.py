@@ -33,6 +33,7 @@ from ukernel.engines.solver.terms import (
     substitute,
 )
 from ukernel.ir.types import OBJECT, IntegerType
+from ukernel.records import record
 from ukernel.semantics import steps
 
 # Each loop on the way to a step nests one more hypothesis.
@@ -40,7 +41,7 @@ _DEEPEST = 8
 _MOST_CONSTANTS = 6
 
 
-@dataclass(frozen=True)
+@record
 class Strategy:
     """One way to look for a proof."""
 

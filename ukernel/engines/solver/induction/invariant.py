@@ -3,8 +3,6 @@
 A fact about one side is taken to be true of poison, whose bits mean nothing.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,9 +20,10 @@ from ukernel.engines.solver.runs import SolverValue, first_pick
 from ukernel.engines.solver.terms import Formula, Term, Terms
 from ukernel.ir.layout import store_size
 from ukernel.ir.types import OBJECT
+from ukernel.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Start:
     """The number that a variable held as the loop was entered."""
 
@@ -34,7 +33,7 @@ class Start:
 Operand = Variable | Start | int
 
 
-@dataclass(frozen=True)
+@record
 class Reader:
     """Gives the operands of a fact in one state. Of an undefined value it gives one member."""
 
@@ -71,7 +70,7 @@ class Reader:
         return terms.any([self.poison(one), self.poison(other), equation])
 
 
-@dataclass(frozen=True)
+@record
 class NotPoison:
     a: Variable
 
@@ -79,7 +78,7 @@ class NotPoison:
         return read.terms.no(read.poison(self.a))
 
 
-@dataclass(frozen=True)
+@record
 class Unchanged:
     a: Variable
 
@@ -88,7 +87,7 @@ class Unchanged:
         return read.terms.any([read.poison(self.a), is_same])
 
 
-@dataclass(frozen=True)
+@record
 class Allows:
     """The source's `a` allows the target's `b`. Only this fact can be about undefined values."""
 
@@ -100,7 +99,7 @@ class Allows:
         return read.unless_poison(self.a, self.b, are_equal)
 
 
-@dataclass(frozen=True)
+@record
 class Extends:
     """`a` is `b`, widened."""
 
@@ -114,7 +113,7 @@ class Extends:
         return read.unless_poison(self.a, self.b, equation)
 
 
-@dataclass(frozen=True)
+@record
 class InStep:
     """`a` has moved `factor` times as far as `b`."""
 
@@ -133,7 +132,7 @@ class InStep:
         return read.unless_poison(self.a, self.b, equation)
 
 
-@dataclass(frozen=True)
+@record
 class Congruent:
     """`a` has moved by a multiple of 2 to the power of `bits`."""
 
@@ -151,7 +150,7 @@ class Congruent:
 ORDERS = "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge", "ne"
 
 
-@dataclass(frozen=True)
+@record
 class Bounded:
     a: Variable
     order: str
@@ -180,7 +179,7 @@ def variables_of(fact: Fact) -> Iterator[Variable]:
 _MOST_UNTOUCHED = 6
 
 
-@dataclass(frozen=True)
+@record
 class Untouched:
     """Havoc spares this place, so a load from it may be hoisted. (A *frame condition*.)"""
 
@@ -197,7 +196,7 @@ class Untouched:
         return pair.terms.no(pair.terms.any(touches))
 
 
-@dataclass(frozen=True)
+@record
 class Covers:
     """Each byte that the target's trips have given its mark has the source's mark as well.
 

@@ -3,8 +3,6 @@
 The step began in a state that no execution need reach, so each of them is only worth a run.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 

@@ -55,6 +55,7 @@ from ukernel.engines.solver.runs import MEMBER, Agreement, Member, Outcome, Solv
 from ukernel.engines.solver.search import decide
 from ukernel.engines.solver.terms import Formula, Term, occurring, substitute
 from ukernel.ir.types import leaf_widths
+from ukernel.records import record
 from ukernel.semantics.behaviors import Outline, UndefinedBehavior
 from ukernel.semantics.objects import ANY
 from ukernel.semantics.steps import Node
@@ -349,7 +350,7 @@ class Step:
         return source.promised >= min(end.progress for end in ends)
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class _Answer:
     """Stands in for an outcome's memory, so that the refinement query asks it what must agree."""
 

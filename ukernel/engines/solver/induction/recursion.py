@@ -8,8 +8,6 @@ The hypothesis is needed for all arguments, whichever the user chose. An unknown
 all the memory that the function can, so only functions that use no memory are proved this way.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ukernel.analysis.calls import reachable_from

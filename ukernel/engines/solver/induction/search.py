@@ -1,11 +1,9 @@
 """Looks for a proof by induction in a few ways and, failing that, for inputs that may be faults."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations, islice
 from math import ceil
 
@@ -27,6 +25,7 @@ from ukernel.engines.solver.oracle import Oracle, Undecided, consult
 from ukernel.inputs.arguments import AnySet, Argument, Special, poison_for
 from ukernel.inputs.domain import Domain
 from ukernel.ir.nodes import Op
+from ukernel.records import record
 from ukernel.semantics import steps
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Poison, Undefined, typed
@@ -38,7 +37,7 @@ _MOST_LEADS = 2
 _MOST_GUESSES_AT_DELETED = 3
 
 
-@dataclass(frozen=True)
+@record
 class Result:
     """A proof has the loops that it pairs. A lead is one input, with a guess at its trips."""
 
@@ -46,7 +45,7 @@ class Result:
     leads: tuple[tuple[Domain, int], ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Induction:
     """`chosen` are the inputs that a user named, and `excluded` the values that one ruled out.
 

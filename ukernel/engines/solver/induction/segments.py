@@ -3,8 +3,6 @@
 Each loop has a cut point at its head or just past its test, so a segment goes around no loop.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, Self

@@ -1,7 +1,5 @@
 """The two sides, their state at a pair of cut points, and the names of its variables."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from copy import copy
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A relation that was proved, in the names that the two programs use."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 

@@ -3,8 +3,6 @@
 Of each object it keeps only the bytes that one of the sides touches, so nothing large is ever made.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace

@@ -4,8 +4,6 @@ concrete_caller.py makes the arguments and the buffers. This file makes a script
 callee. What comes out is a real input whatever the model meant, so a mistake costs only a verdict.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, compress, permutations
 

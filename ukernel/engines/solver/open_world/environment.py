@@ -8,8 +8,6 @@ A value of the environment may be undefined. Any set is the image of some functi
 takes one more argument: a pick, which each use renames.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto

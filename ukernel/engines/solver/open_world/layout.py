@@ -5,8 +5,6 @@ is something to assume, and for the source something to choose. Addresses that n
 are left out, since a pair of objects costs the solver more than most programs do.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple

@@ -5,8 +5,6 @@ gives a new state, and a load is a function of the state. Real memory is one mea
 functions, so a proof holds for it. A failure shows nothing, and the write log has the last word.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Self
 

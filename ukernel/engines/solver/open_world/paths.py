@@ -1,7 +1,5 @@
 """The solver's bundle in the open world: its memory is a log of writes."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Shadow memory in the open world: a log of marks, with an entry for each access that left one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +16,7 @@ from ukernel.engines.solver.runs import SolverValue, first_pick
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import store_size
 from ukernel.ir.types import OBJECT
+from ukernel.records import record
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.memory.access import LARGEST_OBJECT
@@ -28,7 +27,7 @@ _SHORT = 64
 _FEW_WAYS = 8
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Stretch:
     at: Location
     size: Term
@@ -43,20 +42,20 @@ class Stretch:
         return None if length is None or length > _SHORT else [*map(self.at.plus, range(length))]
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Marking(Entry):
     mark: shadow_memory.Mark
     stretch: Stretch
     is_set: bool
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class MarkingByCallee(Entry):
     mark: shadow_memory.Mark
     touches: Callable[[Stretch], Formula]
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Forgetting(Entry):
     marks: frozenset[shadow_memory.Mark]
 
@@ -233,7 +232,7 @@ def _marked(
 # Races between lanes, by the rule of interpreter/shadow_cells.py
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class _Touch(Entry):
     lane: int
     at: Location

@@ -24,6 +24,7 @@ from ukernel.engines.solver.runs import Run
 from ukernel.engines.solver.terms import Formula, Term, arms, same
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import Type
+from ukernel.records import record
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.objects import NULL, ObjectKind, Objects
 
@@ -153,7 +154,7 @@ class Side:
         return terms.all([self.is_alive(object, lifetimes), is_inside])
 
 
-@dataclass(frozen=True)
+@record
 class SymbolicObjects(Objects):
     """The objects as they are for one bundle."""
 

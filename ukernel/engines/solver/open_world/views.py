@@ -25,12 +25,13 @@ from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.types import MAX_ELEMENTS, Extent, MemRefType, TensorType, leaf_widths
+from ukernel.records import record
 from ukernel.semantics.memory.access import LARGEST_OBJECT
 from ukernel.semantics.memory.strided_views import alignment_of
 from ukernel.semantics.objects import NULL, ObjectKind
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class SymbolicView:
     """As `View` in semantics/memory/strided_views.py, of terms."""
 

@@ -6,7 +6,7 @@ Both sides begin with the same memory. So they can differ only where one of them
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import z3
 
@@ -18,6 +18,7 @@ from ukernel.engines.solver.runs import Agreement, SolverValue
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.types import Type
+from ukernel.records import record
 from ukernel.semantics.objects import ANY, ObjectKind
 
 # A local of up to this many bytes is compared byte by byte, most of which then needs no solver.
@@ -27,7 +28,7 @@ _SMALL_LOCAL = 64
 _Stretch = tuple[Formula, Location, int, Type | None]
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class VisibleMemory:
     paths: OpenPaths
     sees: Callable[[Term], Formula]

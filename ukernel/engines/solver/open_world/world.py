@@ -4,8 +4,6 @@ Numbers are variables, as in the closed world. A pointer is a variable for its o
 its offset. The target runs first, so that the source can choose to follow its calls and its locals.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice

@@ -24,13 +24,14 @@ from ukernel.engines.solver.open_world.environment import (
 from ukernel.engines.solver.runs import MEMBER, Member, Run, SolverValue
 from ukernel.engines.solver.terms import Formula, Term, Terms, same, substitute
 from ukernel.ir.types import Type
+from ukernel.records import record
 from ukernel.semantics.objects import ANY, NULL
 
 _NEAR = 256
 _SHORT = 32
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Location:
     """An offset in an object, as `base + shift`. Offsets with one base are a known way apart."""
 
@@ -93,14 +94,14 @@ class Byte(NamedTuple):
     provenance: Term
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Entry:
     """Something that happened to memory, in the executions that meet the guard."""
 
     guard: Formula
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Store(Entry):
     """Without a type, it is a short fill or copy, and has no values but its bytes."""
 
@@ -111,7 +112,7 @@ class Store(Entry):
     picks: tuple[Term, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Fill(Entry):
     """Each byte takes its own pick of the value. Without one, the bytes are undef."""
 
@@ -120,7 +121,7 @@ class Fill(Entry):
     value: SolverValue | None
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Copy(Entry):
     at: Location
     size: Term
@@ -128,7 +129,7 @@ class Copy(Entry):
     earlier: Log
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Havoc(Entry):
     """An unknown callee wrote to some of the objects that it may, and freed some."""
 
@@ -157,7 +158,7 @@ class Havoc(Entry):
         return environment.terms.is_set(environment.choice(f"{self.callee} frees", operands, 1))
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Lifetime(Entry):
     object: Term
     is_alive: bool

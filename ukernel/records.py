@@ -1,0 +1,47 @@
+"""The one kind of immutable record in the package: a frozen dataclass that is cheap to define.
+
+`dataclass(frozen=True)` compiles six methods for each class, and a check imports over 200 classes.
+That would be a third of a command's time. A record compiles only `__init__`, and shares the rest.
+"""
+
+from collections.abc import Callable
+from dataclasses import FrozenInstanceError, dataclass, field, fields
+from functools import partial
+from operator import attrgetter
+from typing import Any, TypeVar, dataclass_transform, overload
+
+T = TypeVar("T")
+
+
+@overload
+def record(cls: type[T], /) -> type[T]: ...
+@overload
+def record(*, eq: bool = True, kw_only: bool = False) -> Callable[[type[T]], type[T]]: ...
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def record(cls: Any = None, /, *, eq: bool = True, kw_only: bool = False) -> Any:
+    """Records compare and hash by their fields, or with `eq=False` by identity."""
+    if cls is None:
+        return partial(record, eq=eq, kw_only=kw_only)
+    cls.__doc__ = cls.__doc__ or cls.__name__  # Or else `dataclass` works one out, slowly.
+    dataclass(cls, eq=False, repr=False, kw_only=kw_only)
+    shared: dict[str, Callable[..., Any]] = {"__setattr__": _set_once, "__repr__": _show}
+    if eq:
+        compared = [each.name for each in fields(cls) if each.compare]
+        key = attrgetter(*compared) if compared else lambda _: ()
+        shared["__eq__"] = lambda a, b: key(a) == key(b) if type(a) is type(b) else NotImplemented
+        shared["__hash__"] = lambda self: hash(key(self))
+    for name, method in shared.items():
+        if vars(cls).get(name) is None:
+            setattr(cls, name, method)
+    return cls
+
+
+def _set_once(self: object, name: str, value: object) -> None:
+    if name in self.__dict__:
+        raise FrozenInstanceError(f"cannot assign to field {name!r}")
+    self.__dict__[name] = value
+
+
+def _show(self: Any) -> str:
+    shown = (f"{each.name}={getattr(self, each.name)!r}" for each in fields(self) if each.repr)
+    return f"{type(self).__name__}({', '.join(shown)})"
