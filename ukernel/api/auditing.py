@@ -33,9 +33,7 @@ class Audit(Drawn):
 
 
 def audit(
-    *ops: str,
-    traits: TraitOverrides | str | None = None,
-    semantics: Semantics | str | None = None,
+    *ops: str, traits: TraitOverrides | str | None = None, semantics: Semantics | str | None = None
 ) -> Audit:
     """Test the declarations of these ops; by default of those that `traits` changes, or of all."""
     declared, settings = TraitOverrides._given(traits), Semantics._given(semantics)

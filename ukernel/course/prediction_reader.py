@@ -11,20 +11,10 @@ from math import prod
 
 from ukernel.inputs.arguments import Argument, CompoundArgument
 from ukernel.inputs.choices import chosen, chosen_one
+from ukernel.ir import types as ir
 from ukernel.ir.errors import InvalidRequest
-from ukernel.ir.types import (
-    OBJECT,
-    POINTER,
-    Extent,
-    FloatType,
-    IntegerType,
-    MemRefType,
-    TensorType,
-    Type,
-    VectorType,
-    parts_of,
-)
 from ukernel.records import record
+from ukernel.semantics import values
 from ukernel.semantics.behaviors import (
     Aborts,
     Behavior,
@@ -36,22 +26,6 @@ from ukernel.semantics.behaviors import (
 )
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import FIRST_OBJECT
-from ukernel.semantics.values import (
-    FREED,
-    Addresses,
-    Aggregate,
-    Cause,
-    Datum,
-    Number,
-    OneOf,
-    PerLane,
-    Poison,
-    Scalar,
-    from_numbers,
-    scalars_of,
-    typed,
-    undef,
-)
 
 _MOST_BEHAVIORS = 1 << 16
 # What a view adds to a behavior: a sign before it, and a count or a cause after it.
@@ -68,10 +42,10 @@ _UB = r"(?i)ub|undefined behaviou?r"
 class PredictionReader:
     """Knows the types of the results, of each callee's arguments, and of what memory is left."""
 
-    results: Sequence[Type]
-    callees: Mapping[str, Sequence[Type]]
-    memory: Mapping[str, Type] = field(default_factory=dict)
-    addresses: Addresses = field(default_factory=Addresses)
+    results: Sequence[ir.Type]
+    callees: Mapping[str, Sequence[ir.Type]]
+    memory: Mapping[str, ir.Type] = field(default_factory=dict)
+    addresses: values.Addresses = field(default_factory=values.Addresses)
     # What "aborts" means when no message follows.
     message: str = "trap"
 
@@ -87,7 +61,7 @@ class PredictionReader:
 
     @property
     def _gives_one_number(self) -> bool:
-        return len(self.results) == 1 and isinstance(self.results[0], IntegerType | FloatType)
+        return len(self.results) == 1 and isinstance(self.results[0], ir.IntegerType | ir.FloatType)
 
     def _behaviors(self, text: str) -> Iterator[Behavior]:
         events = []
@@ -114,12 +88,12 @@ class PredictionReader:
         endings: list[Ending] = []
         for part in _listed(text) if self._gives_one_number else [text]:
             if re.fullmatch(_UB, unwrapped(part)):
-                endings.append(UndefinedBehavior(Cause("")))
+                endings.append(UndefinedBehavior(values.Cause("")))
             else:
                 endings.append(Returns(self._results(part), self._left(left)))
         return endings
 
-    def _results(self, text: str) -> tuple[Datum, ...]:
+    def _results(self, text: str) -> tuple[values.Datum, ...]:
         if not self.results and text.lower() not in ("", "void"):
             raise InvalidRequest(
                 f'"{text}" is not an ending here, for the function returns no value. '
@@ -129,13 +103,13 @@ class PredictionReader:
             raise InvalidRequest("say which value the function returns.")
         return self._values(text, self.results, "the function returns") if self.results else ()
 
-    def _values(self, text: str, types: Sequence[Type], whose: str) -> tuple[Datum, ...]:
+    def _values(self, text: str, types: Sequence[ir.Type], whose: str) -> tuple[values.Datum, ...]:
         texts = [text] if len(types) == 1 else split(",", text) if text.strip() else []
         if len(texts) != len(types):
             raise InvalidRequest(f"{whose} {len(types)} values, not {len(texts)}.")
         return tuple(read_value(*each, self.addresses) for each in zip(texts, types, strict=True))
 
-    def _left(self, text: str) -> tuple[tuple[str, Datum], ...]:
+    def _left(self, text: str) -> tuple[tuple[str, values.Datum], ...]:
         """As in "p[] = [1, 2] and @g = 3", where the brackets after a name may be left out."""
         pairs = (part.partition("=") for part in split(r",|\band\b", text) if part.strip())
         said = {name.strip(" %[]"): value for name, _, value in pairs}
@@ -159,7 +133,7 @@ def _listed(text: str) -> list[str]:
 
 
 def is_listable(behavior: Behavior) -> bool:
-    counts = (s.numbers.count for s in behavior._scalars() if isinstance(s, OneOf))
+    counts = (s.numbers.count for s in behavior._scalars() if isinstance(s, values.OneOf))
     return prod(counts) <= _MOST_BEHAVIORS
 
 
@@ -171,41 +145,45 @@ def spelled_out(behaviors: Iterable[Behavior]) -> Iterator[Behavior]:
         yield from map(behavior._with_scalars, product(*map(_alternatives, behavior._scalars())))
 
 
-def _alternatives(value: Scalar) -> Sequence[Scalar]:
-    if not isinstance(value, OneOf):
+def _alternatives(value: values.Scalar) -> Sequence[values.Scalar]:
+    if not isinstance(value, values.OneOf):
         return [value]
-    return [from_numbers(Numbers.of(value.numbers.width, [n])) for n in value.numbers]
+    return [values.from_numbers(Numbers.of(value.numbers.width, [n])) for n in value.numbers]
 
 
-def read_value(text: str, type: Type, addresses: Addresses) -> Datum:
+def read_value(text: str, type: ir.Type, addresses: values.Addresses) -> values.Datum:
     """The brackets give the shape of a tensor, so a prediction can be wrong about that too."""
     text = text.strip()
-    if isinstance(type, IntegerType | FloatType):
-        return typed(_scalar(text.lower(), type), type)
+    if isinstance(type, ir.IntegerType | ir.FloatType):
+        return values.typed(_scalar(text.lower(), type), type)
     if text == "freed":
-        return Aggregate((), FREED)
-    if type == FREED:
+        return values.Aggregate((), values.FREED)
+    if type == values.FREED:
         raise InvalidRequest(f"no execution leaves {text} there.")
-    if type == POINTER:
+    if type == ir.POINTER:
         return _pointer(text, addresses)
-    if isinstance(type, PerLane):
+    if isinstance(type, values.PerLane):
         inner = text[1:-1] if text[:1] + text[-1:] in ("()", "[]") else text
-        texts, types = split("[|,]", inner), parts_of(type)
+        texts, types = split("[|,]", inner), ir.parts_of(type)
         if len(texts) != len(types):
             example = " | ".join(map(str, range(len(types))))
             raise InvalidRequest(
                 f"give a value for each of the {len(types)} lanes, as in ({example})."
             )
-    elif isinstance(type, VectorType | TensorType | MemRefType):
+    elif isinstance(type, ir.VectorType | ir.TensorType | ir.MemRefType):
         shape, texts = _elements(text, type.shape)
         types = (type.element,) * len(texts)
-        type = (VectorType if isinstance(type, VectorType) else TensorType)(shape, type.element)
+        type = (ir.VectorType if isinstance(type, ir.VectorType) else ir.TensorType)(
+            shape, type.element
+        )
     else:
-        texts, types = _items(text), parts_of(type)
+        texts, types = _items(text), ir.parts_of(type)
         if len(texts) != len(types):
             raise InvalidRequest(f"a {type} has {len(types)} parts, and {text} has {len(texts)}.")
     parts = (read_value(*part, addresses) for part in zip(texts, types, strict=True))
-    return Aggregate([scalar for part in parts for scalar in scalars_of(part)], type, addresses)
+    return values.Aggregate(
+        [scalar for part in parts for scalar in values.scalars_of(part)], type, addresses
+    )
 
 
 def split(separator: str, text: str) -> list[str]:
@@ -233,7 +211,7 @@ def _items(text: str) -> list[str]:
     return [item.strip() for item in split(",", text[1:-1])] if text[1:-1].strip() else []
 
 
-def _elements(text: str, declared: Sequence[Extent]) -> tuple[tuple[int, ...], list[str]]:
+def _elements(text: str, declared: Sequence[ir.Extent]) -> tuple[tuple[int, ...], list[str]]:
     """The shape that the brackets make, and the text of each element."""
     if not declared:
         return (), [text]
@@ -244,26 +222,30 @@ def _elements(text: str, declared: Sequence[Extent]) -> tuple[tuple[int, ...], l
     return (len(rows), *shapes.pop()), [element for _, row in rows for element in row]
 
 
-def _pointer(text: str, addresses: Addresses) -> Datum:
+def _pointer(text: str, addresses: values.Addresses) -> values.Datum:
     for object, (name, _) in enumerate(addresses.buffers, FIRST_OBJECT):
         if text.removeprefix("→").strip() == name:
-            return Aggregate([Number(object, OBJECT.width), Number(0, 64)], POINTER, addresses)
-    return chosen_one(CompoundArgument("result", POINTER, None, addresses=addresses), text)
+            return values.Aggregate(
+                [values.Number(object, ir.OBJECT.width), values.Number(0, 64)],
+                ir.POINTER,
+                addresses,
+            )
+    return chosen_one(CompoundArgument("result", ir.POINTER, None, addresses=addresses), text)
 
 
-def _scalar(text: str, type: IntegerType | FloatType) -> Scalar:
+def _scalar(text: str, type: ir.IntegerType | ir.FloatType) -> values.Scalar:
     text = unwrapped(text) if text.startswith("{") else text
     if text == "poison":
-        return Poison(type.width)
+        return values.Poison(type.width)
     if re.fullmatch(f"undef|any [if]{type.width}", text):
-        return undef(type.width)
+        return values.undef(type.width)
     members = unwrapped(re.sub("^(?:any|one) of", "", text))
-    is_float = isinstance(type, FloatType)
+    is_float = isinstance(type, ir.FloatType)
     numbers = _floats(members, type) if is_float else _numbers(members, type.width)
-    return from_numbers(numbers) if text.startswith("any of") else OneOf(numbers)
+    return values.from_numbers(numbers) if text.startswith("any of") else values.OneOf(numbers)
 
 
-def _floats(text: str, type: Type) -> Numbers:
+def _floats(text: str, type: ir.Type) -> Numbers:
     refusal = InvalidRequest(f'"{text}" is not a float. Write one such as 1.5, -0.0, inf or nan.')
     text = re.sub("±nan(?!:)", "nan,-nan", text)
     try:

@@ -9,23 +9,12 @@ from itertools import combinations
 
 from ukernel.dialects.common.control_forms import Handover
 from ukernel.dialects.common.structured import BRANCHING, ends_region_of, require_region
+from ukernel.ir import types as ir
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Dialect, Language, Meaning
 from ukernel.ir.rules import numbers_of, require, require_types, types_of
 from ukernel.ir.traits import OPAQUE, PURE, PURE_COMMUTATIVE, WITHOUT_MEMREFS, Effects, Traits
-from ukernel.ir.types import (
-    I1,
-    INDEX,
-    MAX_ELEMENTS,
-    Shaped,
-    ShapeType,
-    TensorType,
-    Type,
-    VectorType,
-    WitnessType,
-    as_signed,
-)
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue
@@ -39,26 +28,28 @@ from ukernel.syntax.mlir.literals import read_literal
 from ukernel.syntax.mlir.reader import Reader
 
 SHAPE = Dialect(Language.MLIR, "shape")
-WITNESS = WitnessType()
+WITNESS = ir.WitnessType()
 
 # Shapes
 
 
 def _require_extents(op: Op, value: Value) -> None:
     type = value.type
-    holds = isinstance(type, TensorType) and len(type.shape) == 1 and type.element == INDEX
+    holds = isinstance(type, ir.TensorType) and len(type.shape) == 1 and type.element == ir.INDEX
     message = f"{op.spelling} needs !shape.shape or a tensor such as tensor<?xindex>, not {type}."
     require(holds, op, message)
 
 
 def _extents(flow: Flow, sizes: Sequence[SymbolicValue]) -> SymbolicValue:
-    return View.holding(flow, TensorType((len(sizes),), INDEX), sizes).whole(flow.op.result.type)
+    return View.holding(flow, ir.TensorType((len(sizes),), ir.INDEX), sizes).whole(
+        flow.op.result.type
+    )
 
 
 def _const_shape(op: Op) -> None:
     extents = numbers_of(op, "extents")
-    if not isinstance(op.result.type, ShapeType):
-        wanted = TensorType((len(extents),), INDEX)
+    if not isinstance(op.result.type, ir.ShapeType):
+        wanted = ir.TensorType((len(extents),), ir.INDEX)
         require_types(op.results, [wanted], op, "these extents make a !shape.shape or a")
 
 
@@ -67,19 +58,19 @@ class _Extents(Attribute):
 
     def parse(self, reader: Reader, draft: Draft) -> Hashable:
         extents = reader.tokens.bracketed("[", lambda: read_int64(reader.tokens))
-        return tuple(extent % (1 << INDEX.width) for extent in extents)
+        return tuple(extent % (1 << ir.INDEX.width) for extent in extents)
 
     def parse_entry(self, reader: Reader, draft: Draft) -> Hashable:
         value, type = read_literal(reader.values)
-        if not isinstance(type, TensorType) or type.element != INDEX or len(type.shape) != 1:
+        if not isinstance(type, ir.TensorType) or type.element != ir.INDEX or len(type.shape) != 1:
             raise draft.invalid("needs a list of index as its shape.")
         rank = type.shape[0] or 0
-        if rank > MAX_ELEMENTS:
+        if rank > ir.MAX_ELEMENTS:
             raise NotModeled(f"a shape of rank {rank} is not modeled.", draft.position)
         return value if isinstance(value, tuple) else (value,) * rank
 
     def spell(self, value: Sequence[int]) -> str:
-        return str([as_signed(extent, INDEX.width) for extent in value])
+        return str([ir.as_signed(extent, ir.INDEX.width) for extent in value])
 
 
 @SHAPE.op(
@@ -97,9 +88,9 @@ def const_shape(flow: Flow, *, extents: tuple[int, ...]) -> SymbolicValue:
 def _shape_of(op: Op) -> None:
     type = op.operands[0].type
     message = f"{op.spelling} needs a tensor, a memref or a vector, not {type}."
-    require(isinstance(type, Shaped) and not isinstance(type, ShapeType), op, message)
+    require(isinstance(type, ir.Shaped) and not isinstance(type, ir.ShapeType), op, message)
     _require_extents(op, op.result)
-    assert isinstance(type, Shaped) and isinstance(op.result.type, TensorType)
+    assert isinstance(type, ir.Shaped) and isinstance(op.result.type, ir.TensorType)
     message = f"{type} has rank {len(type.shape)}, so its shape is no {op.result.type}."
     require(op.result.type.shape[0] in (None, len(type.shape)), op, message)
 
@@ -115,7 +106,7 @@ def _shape_of(op: Op) -> None:
 )
 def shape_of(flow: Flow, value: SymbolicValue) -> SymbolicValue:
     """The sizes of a tensor, a memref or a vector."""
-    if isinstance(value.type, VectorType):
+    if isinstance(value.type, ir.VectorType):
         return _extents(flow, [flow.number(size) for size in value.type.shape])
     return _extents(flow, View.of(flow, value).sizes)
 
@@ -136,20 +127,20 @@ def _compare(
 ) -> SymbolicValue:
     """Whether all extents fit that stand equally far from the ends of their shapes."""
     # A loop over a shape carries no values, so the answer so far is kept in memory.
-    answer = View.holding(flow, TensorType((), I1), [flow.number(1, I1)])
+    answer = View.holding(flow, ir.TensorType((), ir.I1), [flow.number(1, ir.I1)])
 
     def note(holds: SymbolicValue) -> None:
-        answer.store(flow.compute(formulas.bitwise_and, [answer.load([]), holds], I1)[0], [])
+        answer.store(flow.compute(formulas.bitwise_and, [answer.load([]), holds], ir.I1)[0], [])
 
     for pair in combinations([View.of(flow, shape) for shape in shapes], 2):
         ranks = [view.sizes[0] for view in pair]
-        comparable = flow.number(1, I1)
+        comparable = flow.number(1, ir.I1)
         if same_rank:
-            note(comparable := flow.compute(formulas.are_equal, ranks, I1)[0])
-        shared = flow.compute(formulas.unsigned_min, ranks, INDEX)
+            note(comparable := flow.compute(formulas.are_equal, ranks, ir.I1)[0])
+        shared = flow.compute(formulas.unsigned_min, ranks, ir.INDEX)
         with flow.only_if(comparable), flow.each(shared) as at:
-            extents = [v.load(flow.compute(_from_the_end, [*v.sizes, *at], INDEX)) for v in pair]
-            note(flow.compute(fit, extents, I1)[0])
+            extents = [v.load(flow.compute(_from_the_end, [*v.sizes, *at], ir.INDEX)) for v in pair]
+            note(flow.compute(fit, extents, ir.I1)[0])
     return answer.load([])
 
 
@@ -160,7 +151,7 @@ class _Comparison(Format):
 
 
 def _comparison(
-    spelling: str, result: Type, traits: Traits, fewest: int = 1
+    spelling: str, result: ir.Type, traits: Traits, fewest: int = 1
 ) -> Callable[[Callable[..., SymbolicValue]], Meaning]:
     def rule(op: Op) -> None:
         require(len(op.operands) >= fewest, op, f"{op.spelling} needs at least {fewest} shapes.")
@@ -172,13 +163,13 @@ def _comparison(
     return SHAPE.op(spelling, form, replace(traits, commutative=True), rule, specimens=specimen)
 
 
-@_comparison("shape.shape_eq", I1, PURE)
+@_comparison("shape.shape_eq", ir.I1, PURE)
 def are_equal(flow: Flow, *shapes: SymbolicValue) -> SymbolicValue:
     """Whether all the shapes are equal. It is poison if an extent that it compares is."""
     return _compare(flow, shapes, formulas.are_equal, same_rank=True)
 
 
-@_comparison("shape.is_broadcastable", I1, PURE)
+@_comparison("shape.is_broadcastable", ir.I1, PURE)
 def are_broadcastable(flow: Flow, *shapes: SymbolicValue) -> SymbolicValue:
     """Line the shapes up at their ends: whether any two extents are equal, or one of them is 1. It
     is poison if an extent that it compares is."""
@@ -216,7 +207,7 @@ def require_broadcastable(flow: Flow, *shapes: SymbolicValue) -> SymbolicValue:
     Format(
         "condition -> result",
         "$condition `,` $message attr-dict",
-        condition=I1,
+        condition=ir.I1,
         message=String("msg"),
         result=WITNESS,
     ),
@@ -233,7 +224,7 @@ class _Passing(Boolean):
     """The custom form also takes `1` and `0`."""
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        draft.attributes[self.name] = bool(reader.values.number(I1).unsigned)
+        draft.attributes[self.name] = bool(reader.values.number(ir.I1).unsigned)
 
 
 @SHAPE.op(

@@ -16,38 +16,29 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
+from ukernel.ir import types as ir
 from ukernel.ir.nodes import Op
 from ukernel.ir.rules import require, require_counts
-from ukernel.ir.types import (
-    I1,
-    POINTER,
-    ArrayType,
-    FloatType,
-    IntegerType,
-    PointerType,
-    StructType,
-    Type,
-    VectorType,
-    element_of,
-    with_element,
-)
 from ukernel.records import record
 
 # For each kind of overloaded type: the words for it in an error, and which types are of that kind.
-_OVERLOADED: dict[str, tuple[str, Callable[[Type], bool]]] = {
-    "any": ("takes no struct or array", lambda type: not isinstance(type, StructType | ArrayType)),
-    "anyint": ("works on integers", lambda type: isinstance(element_of(type), IntegerType)),
-    "anyfloat": ("works on floats", lambda type: isinstance(element_of(type), FloatType)),
-    "anyptrs": ("works on pointers", lambda type: element_of(type) == POINTER),
-    "anyvector": ("needs a vector", lambda type: isinstance(type, VectorType)),
+_OVERLOADED: dict[str, tuple[str, Callable[[ir.Type], bool]]] = {
+    "any": (
+        "takes no struct or array",
+        lambda type: not isinstance(type, ir.StructType | ir.ArrayType),
+    ),
+    "anyint": ("works on integers", lambda type: isinstance(ir.element_of(type), ir.IntegerType)),
+    "anyfloat": ("works on floats", lambda type: isinstance(ir.element_of(type), ir.FloatType)),
+    "anyptrs": ("works on pointers", lambda type: ir.element_of(type) == ir.POINTER),
+    "anyvector": ("needs a vector", lambda type: isinstance(type, ir.VectorType)),
     # Unlike those above, these two are never a vector.
-    "iN": ("needs an integer", lambda type: isinstance(type, IntegerType)),
-    "anyptr": ("needs a pointer", lambda type: type == POINTER),
+    "iN": ("needs an integer", lambda type: isinstance(type, ir.IntegerType)),
+    "anyptr": ("needs a pointer", lambda type: type == ir.POINTER),
 }
-_DERIVED: dict[str, Callable[[Type], Type]] = {
+_DERIVED: dict[str, Callable[[ir.Type], ir.Type]] = {
     "": lambda type: type,
-    "element": element_of,
-    "bits": lambda type: with_element(type, I1),
+    "element": ir.element_of,
+    "bits": lambda type: ir.with_element(type, ir.I1),
 }
 _REFERENCE = re.compile(r"(\w*)\(?\$(\d)\)?")
 
@@ -55,7 +46,7 @@ _REFERENCE = re.compile(r"(\w*)\(?\$(\d)\)?")
 @record
 class Immediate:
     name: str
-    type: Type
+    type: ir.Type
     # Its place among all the arguments of a call.
     place: int
 
@@ -86,7 +77,7 @@ class Signature:
 
     @property
     def flags(self) -> list[str]:
-        return [immediate.name for immediate in self.immediates if immediate.type == I1]
+        return [immediate.name for immediate in self.immediates if immediate.type == ir.I1]
 
     def suffix(self, op: Op) -> str:
         """The overloaded types, mangled as they end the name: `.v2i8` in `llvm.abs.v2i8`."""
@@ -97,7 +88,7 @@ class Signature:
         require_counts(op, None if is_open else len(self.operands), min(len(self.results), 1))
         if (count := len(self.results)) > 1:
             type = op.result.type
-            fits = isinstance(type, StructType) and len(type.fields) == count and not type.packed
+            fits = isinstance(type, ir.StructType) and len(type.fields) == count and not type.packed
             require(fits, op, f"{op.spelling} gives a struct of {count}.")
         for pattern, type, _ in self._matched(op):
             if pattern in _OVERLOADED:
@@ -112,34 +103,36 @@ class Signature:
                     message = f"{op.spelling} needs one type, but gets {type} and {wanted}."
                 require(type == wanted, op, message)
 
-    def _overloads(self, op: Op) -> list[Type]:
+    def _overloads(self, op: Op) -> list[ir.Type]:
         return [type for pattern, type, _ in self._matched(op) if pattern in _OVERLOADED]
 
-    def _matched(self, op: Op) -> Iterator[tuple[str, Type, str]]:
+    def _matched(self, op: Op) -> Iterator[tuple[str, ir.Type, str]]:
         """Each pattern, the type that the op has in its place, and the words for that place."""
         for result in op.results:
             is_split = len(self.results) > 1
-            fields = result.type.fields if is_split and isinstance(result.type, StructType) else ()
+            fields = (
+                result.type.fields if is_split and isinstance(result.type, ir.StructType) else ()
+            )
             for pattern, type in zip(self.results, fields or [result.type], strict=False):
                 yield pattern, type, "a field of the result" if is_split else "the result"
         for number, (pattern, operand) in enumerate(zip(self.operands, op.operands, strict=False)):
             yield pattern, operand.type, f"operand {number + 1}"
 
 
-def _wanted(pattern: str, overloads: list[Type]) -> Type:
+def _wanted(pattern: str, overloads: list[ir.Type]) -> ir.Type:
     if reference := _REFERENCE.fullmatch(pattern):
         return _DERIVED[reference[1]](overloads[int(reference[2])])
     return _plain(pattern)
 
 
-def _plain(word: str) -> Type:
-    named: dict[str, Type] = {"ptr": POINTER, "double": FloatType(64, in_llvm_ir=True)}
-    return named.get(word) or IntegerType(int(word.removeprefix("i")))
+def _plain(word: str) -> ir.Type:
+    named: dict[str, ir.Type] = {"ptr": ir.POINTER, "double": ir.FloatType(64, in_llvm_ir=True)}
+    return named.get(word) or ir.IntegerType(int(word.removeprefix("i")))
 
 
-def _mangled(type: Type) -> str:
-    if isinstance(type, VectorType):
+def _mangled(type: ir.Type) -> str:
+    if isinstance(type, ir.VectorType):
         return f"v{type.shape[0]}{_mangled(type.element)}"
-    if isinstance(type, FloatType):
+    if isinstance(type, ir.FloatType):
         return f"f{type.width}"
-    return f"p{type.space}" if isinstance(type, PointerType) else str(type)
+    return f"p{type.space}" if isinstance(type, ir.PointerType) else str(type)

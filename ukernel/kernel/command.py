@@ -226,10 +226,7 @@ COMMANDS: dict[str, Command] = {}
 
 
 def command(
-    usage: str,
-    *options: str,
-    keywords: Callable[[], Iterable[str]] = tuple,
-    example: str = "",
+    usage: str, *options: str, keywords: Callable[[], Iterable[str]] = tuple, example: str = ""
 ) -> Callable[[AnAction], AnAction]:
     def register(action: AnAction) -> AnAction:
         new = Command(usage, action, options, keywords, example)

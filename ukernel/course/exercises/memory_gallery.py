@@ -96,10 +96,7 @@ EXERCISES = [
     }}""",
         ),
         goals=[avoid("load no pointer outside its entry block", _loads_a_pointer_late)],
-        hints=[
-            "`%link` is always valid. When is `%where`?",
-            "Only one of the two loads may move.",
-        ],
+        hints=["`%link` is always valid. When is `%where`?", "Only one of the two loads may move."],
         answer=_LINKED.format(name="tgt", rest=_LOAD_LINK + _FOLLOW.format("")),
         explanation="""The promise held only behind the branch. A load that is hoisted loses it, and
             so it cannot excuse the hoisting of the next.""",

@@ -11,22 +11,13 @@ from typing import Any
 from ukernel.dialects.vector.masks import MASKABLE, Maskable, active_mask, is_off
 from ukernel.dialects.vector.shapes import A_VECTOR, VECTOR, points_of, vector_type
 from ukernel.dialects.vector.windows import Window, axes_of, minor_identity, split_operands
+from ukernel.ir import types as ir
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.affine import AffineMap
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.rules import numbers_of, require, require_counts, require_types
 from ukernel.ir.traits import READS_MEMORY, WRITES_MEMORY, on_memrefs
-from ukernel.ir.types import (
-    I1,
-    INDEX,
-    MemRefType,
-    Shaped,
-    TensorType,
-    Type,
-    VectorType,
-    leaf_widths,
-)
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.memory.strided_views import View
 from ukernel.syntax.mlir.affine import read_affine_map
@@ -44,17 +35,19 @@ def _map_of(op: Op | Draft) -> AffineMap:
     return permutation_map
 
 
-def _mask_type(op: Op | Draft, vector: VectorType) -> VectorType:
+def _mask_type(op: Op | Draft, vector: ir.VectorType) -> ir.VectorType:
     """The mask has its dimensions in the order of memory, and none that repeats an element."""
     dims = axes_of(_map_of(op)).values()
-    return VectorType(tuple(vector.shape[d] for d in dims if d < len(vector.shape)) or (1,), I1)
+    return ir.VectorType(
+        tuple(vector.shape[d] for d in dims if d < len(vector.shape)) or (1,), ir.I1
+    )
 
 
 def _require_transfer(
-    op: Op, base: TensorType | MemRefType, vector: Value, mask: Sequence[Value]
+    op: Op, base: ir.TensorType | ir.MemRefType, vector: Value, mask: Sequence[Value]
 ) -> None:
     type, permutation_map = vector_type(vector, op), _map_of(op)
-    (width,), (base_width,) = leaf_widths(type.element), leaf_widths(base.element)
+    (width,), (base_width,) = ir.leaf_widths(type.element), ir.leaf_widths(base.element)
     message = f"a row of {type} must fill a whole number of elements of {base}."
     require(prod(type.shape[-1:]) * width % base_width == 0, op, message)
     ranks = permutation_map.dims, len(permutation_map.results)
@@ -70,7 +63,10 @@ def _require_transfer(
 
 
 def _transfer(
-    view: View, start: Sequence[SymbolicValue], type: VectorType, own_mask: Sequence[SymbolicValue]
+    view: View,
+    start: Sequence[SymbolicValue],
+    type: ir.VectorType,
+    own_mask: Sequence[SymbolicValue],
 ) -> Window:
     flow, op, masking = view.flow, view.flow.op, active_mask(view.flow)
     if type.element != view.element:
@@ -99,7 +95,7 @@ class _TransferAttributes(Directive):
         in_bounds = take("in_bounds", read_booleans)
         if permutation_map is None:
             (base,), (vector,) = draft.named_types["base"], draft.named_types["vector"]
-            assert isinstance(base, Shaped) and isinstance(vector, Shaped)
+            assert isinstance(base, ir.Shaped) and isinstance(vector, ir.Shaped)
             if len(vector.shape) > len(base.shape):
                 raise draft.invalid(f"needs a permutation_map: {base} has too few dimensions.")
             permutation_map = minor_identity(len(base.shape), len(vector.shape))
@@ -119,10 +115,10 @@ class _TransferAttributes(Directive):
 _SHARED: dict[str, Any] = {
     "counts": {"indices": lambda op: _map_of(op).dims},
     "base": TypeLimit(
-        "a memref or a tensor", lambda type: isinstance(type, TensorType | MemRefType)
+        "a memref or a tensor", lambda type: isinstance(type, ir.TensorType | ir.MemRefType)
     ),
     "vector": A_VECTOR,
-    "indices": INDEX,
+    "indices": ir.INDEX,
     "mask": lambda draft, vector: _mask_type(draft, vector),
     "attributes": _TransferAttributes(),
 }
@@ -185,8 +181,8 @@ VECTOR.define(
 )
 
 
-def _written_tensor(base: Type) -> list[Type]:
-    return [base] if isinstance(base, TensorType) else []
+def _written_tensor(base: ir.Type) -> list[ir.Type]:
+    return [base] if isinstance(base, ir.TensorType) else []
 
 
 def _writing(op: Op) -> None:
@@ -207,7 +203,7 @@ def transfer_write(
 ) -> SymbolicValue | None:
     """Write the lanes to a memref, or to a copy of a tensor. A lane that is masked off, or past
     the end, is dropped; but past an end that is `in_bounds` it is UB."""
-    is_tensor, rank = isinstance(target.type, TensorType), permutation_map.dims
+    is_tensor, rank = isinstance(target.type, ir.TensorType), permutation_map.dims
     view = View.of(flow, target).copied() if is_tensor else View.of(flow, target)
     _transfer(view, operands[:rank], vector_type(vector, flow.op), operands[rank:]).write(vector)
     return view.whole(target.type) if is_tensor else None

@@ -7,24 +7,12 @@ which proves nothing about the original.
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
+from ukernel.ir import types as ir
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, Promises
 from ukernel.ir.queries import values_in
 from ukernel.ir.rules import types_of
-from ukernel.ir.types import (
-    ArrayType,
-    IndexType,
-    IntegerType,
-    Shaped,
-    StructType,
-    Type,
-    as_signed,
-    element_of,
-    holds_pointers,
-    is_index,
-    leaf_types,
-)
 from ukernel.rewriting.ops import OpBuilder
 
 _SHIFTS = {"shl", "lshr", "ashr", "fshl", "fshr", "ushl.sat", "sshl.sat"}
@@ -35,12 +23,12 @@ def narrow(module: Module, bits: int) -> str:
     narrowing = _Narrowing(module, bits)
     changes = ", ".join(f"i{old} to i{new}" for old, new in narrowing.widths.items() if old != new)
     functions = narrowing.functions
-    if any(holds_pointers(value.type) for f in functions for value in _values_in(f)):
+    if any(ir.holds_pointers(value.type) for f in functions for value in _values_in(f)):
         why = "its pointers count bytes, which would not shrink; mem2reg may remove them"
     elif changes:
         narrowing.run()
         return changes
-    elif any(is_index(type) for f in functions for type in f.argument_types):
+    elif any(ir.is_index(type) for f in functions for type in f.argument_types):
         why = f"an index always has {module.layout.index_width}"
     else:
         why = "its integers are no wider than that"
@@ -75,21 +63,21 @@ class _Narrowing:
             for value in _values_in(function):
                 value.type = self._type(value.type)
 
-    def _type(self, type: Type) -> Type:
-        if isinstance(type, StructType):
+    def _type(self, type: ir.Type) -> ir.Type:
+        if isinstance(type, ir.StructType):
             return replace(type, fields=tuple(map(self._type, type.fields)))
-        if isinstance(type, ArrayType | Shaped):
+        if isinstance(type, ir.ArrayType | ir.Shaped):
             return replace(type, element=self._type(type.element))
-        if isinstance(type, IndexType) or not isinstance(type, IntegerType):
+        if isinstance(type, ir.IndexType) or not isinstance(type, ir.IntegerType):
             return type
-        return IntegerType(self.widths.get(type.width, type.width))
+        return ir.IntegerType(self.widths.get(type.width, type.width))
 
     def _narrow_amount(self, op: Op) -> None:
         """A shift amount names a bit's position, so it shrinks unlike other constants."""
         amount = op.operands[-1] if op.name in _SHIFTS else None
         if amount is None or amount.op is None or amount.meaning != "constant":
             return
-        if type(lane := element_of(amount.type)) is IntegerType:
+        if type(lane := ir.element_of(amount.type)) is ir.IntegerType:
             written = amount.op.attributes["value"]
             places = _each(written, lambda at, number: self._place(number, lane.width))
             if places != _each(written, lambda at, number: self._number(number, lane)):
@@ -97,7 +85,7 @@ class _Narrowing:
                 op.operands = (*op.operands[:-1], own)
 
     def _narrow_numbers(self, op: Op) -> None:
-        if op.name == "constant" and (leaves := leaf_types(element_of(op.result.type))):
+        if op.name == "constant" and (leaves := ir.leaf_types(ir.element_of(op.result.type))):
             op.attributes["value"] = _each(
                 op.attributes["value"], lambda at, n: self._number(n, leaves[at % len(leaves)])
             )
@@ -117,11 +105,11 @@ class _Narrowing:
             return place
         return min(max(round(place * bits / width), bits // 2), bits - 1)
 
-    def _number(self, number: int, type: Type) -> int:
-        if not isinstance(type, IntegerType) or isinstance(type, IndexType):
+    def _number(self, number: int, type: ir.Type) -> int:
+        if not isinstance(type, ir.IntegerType) or isinstance(type, ir.IndexType):
             return number
         width, bits = type.width, self.widths[type.width]
-        value, size = as_signed(number, width), 1 << bits
+        value, size = ir.as_signed(number, width), 1 << bits
         if -size // 2 <= value < size // 2 or value == bits:
             return value % size
         # The extremes, masks and single bits are all a power of two, give or take a little.
@@ -133,13 +121,13 @@ class _Narrowing:
         return (magnitude if value > 0 else -magnitude) % size
 
     def _promises(
-        self, promises: Promises, arguments: Sequence[Type], results: Sequence[Type]
+        self, promises: Promises, arguments: Sequence[ir.Type], results: Sequence[ir.Type]
     ) -> Promises:
-        def narrowed(some: PromiseList, type: Type) -> PromiseList:
+        def narrowed(some: PromiseList, type: ir.Type) -> PromiseList:
             kept = []
             for promise in some:
                 if isinstance(promise.detail, tuple):
-                    low, high = (self._number(end, element_of(type)) for end in promise.detail)
+                    low, high = (self._number(end, ir.element_of(type)) for end in promise.detail)
                     kept += [replace(promise, detail=(low, high))] if low != high else []
                 else:
                     kept.append(promise)
@@ -170,14 +158,14 @@ def _values_in(function: Function) -> list[Value]:
     return list(dict.fromkeys([*values_in(function.body), *results]))
 
 
-def _widths(types: Sequence[Type]) -> set[int]:
+def _widths(types: Sequence[ir.Type]) -> set[int]:
     """Of the integers in these types. A float or an index keeps its width."""
     widths = set()
     for each in types:
-        if isinstance(each, StructType):
+        if isinstance(each, ir.StructType):
             widths |= _widths(each.fields)
-        elif isinstance(each, ArrayType | Shaped):
+        elif isinstance(each, ir.ArrayType | ir.Shaped):
             widths |= _widths([each.element])
-        elif isinstance(each, IntegerType) and not isinstance(each, IndexType):
+        elif isinstance(each, ir.IntegerType) and not isinstance(each, ir.IndexType):
             widths.add(each.width)
     return widths

@@ -5,17 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from ukernel.ir import dialect_types
 from ukernel.ir import types as ir
-from ukernel.ir.dialect_types import (
-    WIDTHS,
-    MarkedInteger,
-    OnlyInSpirv,
-    SpirvArray,
-    SpirvPointer,
-    SpirvStruct,
-    is_llvm_type,
-    is_spirv_type,
-)
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.syntax.mlir.catalog import DIALECTS
 from ukernel.syntax.mlir.lexer import read_int64, read_number
@@ -36,8 +27,11 @@ _NAMED: dict[str, ir.Type] = {
 }
 _MARKED_INTEGERS = {
     str(type): type
-    for width in WIDTHS
-    for type in (MarkedInteger(width, True), MarkedInteger(width, False))
+    for width in dialect_types.WIDTHS
+    for type in (
+        dialect_types.MarkedInteger(width, True),
+        dialect_types.MarkedInteger(width, False),
+    )
 }
 
 
@@ -237,7 +231,7 @@ class TypeReader:
 
     def _member(self) -> ir.Type:
         start, type = self.tokens.current, self.read_within_llvm()
-        if not is_llvm_type(type):
+        if not dialect_types.is_llvm_type(type):
             raise start.not_modeled(f"a struct or an array that holds {type} is not modeled.")
         return type
 
@@ -250,9 +244,9 @@ class TypeReader:
 
         def member(first: Token | None = None) -> ir.Type:
             type = self.starting_with(first) if first else self.read()
-            if isinstance(type, SpirvPointer):
+            if isinstance(type, dialect_types.SpirvPointer):
                 raise refuse("that holds a pointer")
-            if not is_spirv_type(type):
+            if not dialect_types.is_spirv_type(type):
                 raise head.invalid(f"SPIR-V has no type {type}.")
             if tokens.at("["):
                 raise refuse("with a layout or decorations")
@@ -261,7 +255,7 @@ class TypeReader:
         tokens.expect("<")
         type: ir.Type
         if head.text == "!spirv.ptr":
-            type = SpirvPointer(member())
+            type = dialect_types.SpirvPointer(member())
             tokens.expect(",")
             storage = tokens.expect_kind("word", "a storage class, such as Function")
             if storage.text != "Function":
@@ -270,11 +264,11 @@ class TypeReader:
             sizes, first = read_sizes(tokens, "array")
             if len(sizes) != 1 or not sizes[0]:
                 raise head.invalid("an array has one length, which is above 0.")
-            type = SpirvArray(sizes[0], member(first))
+            type = dialect_types.SpirvArray(sizes[0], member(first))
         elif tokens.current.kind == "word":
             raise refuse("with a name")
         else:
-            type = SpirvStruct(tuple(tokens.bracketed("(", member)))
+            type = dialect_types.SpirvStruct(tuple(tokens.bracketed("(", member)))
         if tokens.at(","):
             raise refuse("with a layout or decorations")
         tokens.expect(">")
@@ -293,7 +287,7 @@ def _bad_element(kind: str, element: ir.Type, at: Token) -> InvalidProgram | Not
 
 
 def show_type(type: ir.Type) -> str:
-    if isinstance(type, (ir.IntegerType, OnlyInSpirv)):
+    if isinstance(type, (ir.IntegerType, dialect_types.OnlyInSpirv)):
         return str(type)
     of_llvm = isinstance(type, ir.StructType | ir.ArrayType | ir.PointerType)
     return ("!llvm." if of_llvm else "") + _show_within_llvm(type)

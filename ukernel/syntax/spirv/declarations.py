@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ukernel.ir import types as ir
 from ukernel.ir.dialect_types import (
     VECTOR_LENGTHS,
     WIDTHS,
@@ -18,16 +19,6 @@ from ukernel.ir.dialect_types import (
     types_within,
 )
 from ukernel.ir.errors import NotModeled, suggestion
-from ukernel.ir.types import (
-    I1,
-    MAX_NESTING,
-    IntegerType,
-    Type,
-    VectorType,
-    leaf_types,
-    parts_of,
-    too_large,
-)
 from ukernel.syntax import harmless
 from ukernel.syntax.spirv.instructions import Instruction, Operands
 from ukernel.syntax.tokens import Token
@@ -42,7 +33,7 @@ class Declarations:
     def __init__(self, instructions: Sequence[Instruction]) -> None:
         self._definers: dict[str, Instruction] = {}
         self._decorations: dict[str, list[tuple[str, Instruction]]] = defaultdict(list)
-        self._types: dict[str, Type] = {}
+        self._types: dict[str, ir.Type] = {}
         self._constants: dict[str, tuple[int, ...] | None] = {}
         self._depth = 0
         # What each id is called by OpName or as an entry point, and by the linker.
@@ -115,10 +106,10 @@ class Declarations:
 
     # Types
 
-    def result_types(self, id: Token) -> list[Type]:
+    def result_types(self, id: Token) -> list[ir.Type]:
         return [] if self._earlier(id).name == "OpTypeVoid" else [self.type(id)]
 
-    def signature(self, id: Token) -> tuple[list[Type], list[Type]]:
+    def signature(self, id: Token) -> tuple[list[ir.Type], list[ir.Type]]:
         """The types of a function's arguments, and of its results."""
         instruction = self._earlier(id)
         if instruction.name != "OpTypeFunction":
@@ -127,21 +118,21 @@ class Declarations:
         results = self.result_types(operands.id("a type"))
         return self._remaining_types(operands), results
 
-    def _remaining_types(self, operands: Operands) -> list[Type]:
+    def _remaining_types(self, operands: Operands) -> list[ir.Type]:
         types = []
         while operands:
             types.append(self.type(operands.id("a type")))
         return types
 
-    def type(self, id: Token) -> Type:
+    def type(self, id: Token) -> ir.Type:
         instruction = self._earlier(id)
         if id.text not in self._types:
             if not instruction.name.startswith("OpType"):
                 raise id.invalid(f"expected a type, but {id.text} is none.")
             if instruction.name in ("OpTypeVoid", "OpTypeFunction"):
                 raise id.invalid(f"no value can be of the type {id.text}.")
-            if self._depth > MAX_NESTING:
-                raise too_large(instruction.position)
+            if self._depth > ir.MAX_NESTING:
+                raise ir.too_large(instruction.position)
             self.decorations(id)
             self._depth += 1
             try:
@@ -151,19 +142,19 @@ class Declarations:
             operands.finish()
             if len(list(types_within(type))) > _MOST_NESTED_TYPES:
                 raise instruction.not_modeled(f"of over {_MOST_NESTED_TYPES} types")
-            leaf_types(type)  # It refuses a type with too many elements.
+            ir.leaf_types(type)  # It refuses a type with too many elements.
             self._types[id.text] = type
         return self._types[id.text]
 
-    def _read_type(self, instruction: Instruction, operands: Operands) -> Type:
-        def member(type: Type) -> Type:
+    def _read_type(self, instruction: Instruction, operands: Operands) -> ir.Type:
+        def member(type: ir.Type) -> ir.Type:
             if isinstance(type, SpirvPointer):
                 raise instruction.not_modeled("that holds a pointer")
             return type
 
         match instruction.name:
             case "OpTypeBool":
-                return I1
+                return ir.I1
             case "OpTypeInt":
                 # The signedness changes nothing: each instruction has its own, as OpSDiv does.
                 width, signedness = operands.number(), operands.number()
@@ -171,16 +162,21 @@ class Declarations:
                     raise instruction.invalid("takes a width, and then 0 or 1 for its sign.")
                 if width not in WIDTHS:
                     raise instruction.not_modeled("of other than 8, 16, 32 or 64 bits")
-                return IntegerType(width)
+                return ir.IntegerType(width)
             case "OpTypeVector":
                 element, length = self.type(operands.id("a type")), operands.number()
-                if not isinstance(element, IntegerType) or length not in VECTOR_LENGTHS:
+                if not isinstance(element, ir.IntegerType) or length not in VECTOR_LENGTHS:
                     raise instruction.invalid("holds 2, 3, 4, 8 or 16 numbers or booleans.")
-                return VectorType((length,), element)
+                return ir.VectorType((length,), element)
             case "OpTypeArray":
                 element, count = member(self.type(operands.id("a type"))), operands.id("a length")
                 type, numbers = self.constant(count)
-                if not isinstance(type, IntegerType) or type == I1 or not numbers or not numbers[0]:
+                if (
+                    not isinstance(type, ir.IntegerType)
+                    or type == ir.I1
+                    or not numbers
+                    or not numbers[0]
+                ):
                     raise instruction.invalid("needs a constant above 0 for its length.")
                 return SpirvArray(numbers[0], element)
             case "OpTypeStruct" if operands:
@@ -193,7 +189,7 @@ class Declarations:
 
     # Constants
 
-    def constant(self, id: Token) -> tuple[Type, tuple[int, ...] | None]:
+    def constant(self, id: Token) -> tuple[ir.Type, tuple[int, ...] | None]:
         """Its type and a number for each integer in it; None for those, if any part is undef."""
         instruction = self._earlier(id)
         if not instruction.name.startswith(("OpConstant", "OpUndef", "OpPoisonKHR")):
@@ -210,7 +206,7 @@ class Declarations:
         return type, self._constants[id.text]
 
     def _read_constant(
-        self, instruction: Instruction, type: Type, operands: Operands
+        self, instruction: Instruction, type: ir.Type, operands: Operands
     ) -> tuple[int, ...] | None:
         match instruction.name:
             case _ if isinstance(type, SpirvPointer):
@@ -218,19 +214,19 @@ class Declarations:
             case "OpUndef" | "OpPoisonKHR":
                 return None
             case "OpConstantNull":
-                return (0,) * len(leaf_types(type))
-            case "OpConstantTrue" | "OpConstantFalse" if type == I1:
+                return (0,) * len(ir.leaf_types(type))
+            case "OpConstantTrue" | "OpConstantFalse" if type == ir.I1:
                 return (int(instruction.name == "OpConstantTrue"),)
-            case "OpConstant" if isinstance(type, IntegerType) and type != I1:
+            case "OpConstant" if isinstance(type, ir.IntegerType) and type != ir.I1:
                 return (operands.number(type),)
             case "OpConstantComposite" if isinstance(type, Composite):
-                parts = [self._part(operands.id("a part"), wanted) for wanted in parts_of(type)]
+                parts = [self._part(operands.id("a part"), wanted) for wanted in ir.parts_of(type)]
                 return None if None in parts else tuple(n for part in parts for n in part or ())
             case "OpConstantTrue" | "OpConstantFalse" | "OpConstant" | "OpConstantComposite":
                 raise instruction.invalid(f"cannot be of type {type}.")
         raise instruction.not_modeled()
 
-    def _part(self, id: Token, wanted: Type) -> tuple[int, ...] | None:
+    def _part(self, id: Token, wanted: ir.Type) -> tuple[int, ...] | None:
         # Check the type first: a part's type is smaller than its whole, so the recursion ends.
         if (found := self.type(Operands(self._earlier(id)).id("a type"))) != wanted:
             raise id.invalid(f"{id.text} is {found}, but here it must be {wanted}.")
