@@ -148,6 +148,9 @@ def _wishes(world: World, claim: Claim) -> Iterator[Formula]:
     wishes = {wish: list(environment.wishes.get(wish, ())) for wish in Wish}
     wishes[Wish.NO_RACE].append(environment.contended[0] == NULL)
     wishes[Wish.NO_POISON] += (terms.no(flag) for flags in world.others for flag in flags)
+    # An object that only inttoptr might find would clutter the report.
+    searched = (address for each in (side, world.target) for address, _ in each.searched)
+    wishes[Wish.ORDINARY_OBJECTS] += (environment.holder(each) == NULL for each in searched)
     small: list[tuple[int, Formula]] = []
     for _, facts in environment.known_objects:
         wishes[Wish.ORDINARY_OBJECTS] += [facts.is_alive, terms.no(facts.is_constant)]
