@@ -4,8 +4,6 @@ A target that is right for every number, for poison and for undef may still be w
 set, since two picks from it can combine into a number that the source never gives.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The ops that exist. Dialects fill this registry; readers and passes look ops up in it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import field
 from enum import Enum

@@ -4,8 +4,6 @@ A meaning calls `meet` with a function that says what each lane gets. engines/la
 all the lanes in one sequence of steps, and calls that function to write the steps of the exchange.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """How numbers, sets of numbers and values are written, in words that need no legend."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, groupby, islice, pairwise, takewhile

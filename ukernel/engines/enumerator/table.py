@@ -1,7 +1,5 @@
 """The behavior set of each input of a domain, for one program."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -4,8 +4,6 @@ The interpreter sees only the interface here. The enumerator's bundle is rows of
 solver's is a path condition and terms. `V` is what an engine uses for one value in all of them.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass

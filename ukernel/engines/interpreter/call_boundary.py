@@ -4,8 +4,6 @@ On entry, the values of an input become arguments, buffers and globals. On retur
 the memory that the caller can see become a behavior.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import count, islice

@@ -4,8 +4,6 @@ attributes/shadow_memory.py says what the marks of attributes such as noalias me
 kept as ranges, each with a bit that says in which executions of the bundle it is marked.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce

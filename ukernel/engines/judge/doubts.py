@@ -5,8 +5,6 @@ target makes one, a proof that ignores it says too little. If the source makes o
 may break it. The rest concern ops that we model as calls, such as atomics.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain

@@ -4,8 +4,6 @@ The true meaning lies between a strictest and a loosest one, so the pair is comp
 If they disagree, the verdict is `unknown`.
 """
 
-from __future__ import annotations
-
 from dataclasses import asdict, replace
 
 from ukernel.engines.budget import Budget

@@ -1,7 +1,5 @@
 """Differences between two behaviors that no real caller or callee may be able to tell."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce

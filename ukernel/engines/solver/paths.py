@@ -3,8 +3,6 @@
 At a branch the state splits, and where branches meet their states merge into if-then-else terms.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Refinement as a formula: the rules of semantics/refinement.py, over terms."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product

@@ -3,8 +3,6 @@
 Loops are unrolled, as in bounded model checking. That is a proof only if no execution goes further.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Turns a model into a witness, after shrinking its numbers by binary search."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress

@@ -4,8 +4,6 @@ Memory is separate objects. A pointer names one of them and an offset, so no ari
 one object into another. The steps that move the bytes check nothing; every UB is stated here.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from ukernel.ir.layout import DataLayout

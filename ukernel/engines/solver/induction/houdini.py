@@ -4,8 +4,6 @@ It begins with every fact that might hold, and drops those that a step breaks un
 (Houdini). To be quick, it looks at one member of each undefined value. Nothing here is trusted.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Checks refinement for every caller and every callee at once."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
