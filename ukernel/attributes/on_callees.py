@@ -19,6 +19,7 @@ from ukernel.attributes.contracts import Contract, Contracts
 from ukernel.attributes.coverage import ABOUT_THE_UNSEEN
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.promises import Exits, Promise, PromiseList, find
+from ukernel.ir.target.c_library import ENDING_THE_PROGRAM
 
 # On a call's argument or result: the callee's accesses, or the caller's, are less than they seem.
 ABOUT_CONTENTS = ("initializes", "dead_on_return", "dead_on_unwind", "noalias")
@@ -113,8 +114,7 @@ def _handing(contract: Contract, call: Op) -> str:
 
 def _frees(call: Op) -> bool:
     callee, powers = calls.callee_of(call), powers_of(call)
-    # LLVM knows this of C's ways to end a program, and adds it when it optimizes their callers.
-    ends = callee.name in ("abort", "exit", "_Exit") and find(callee.promises.whole, "noreturn")
+    ends = callee.name in ENDING_THE_PROGRAM and find(callee.promises.whole, "noreturn")
     return not ends and powers.frees
 
 

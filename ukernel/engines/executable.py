@@ -157,6 +157,10 @@ class Executable:
         freezes_memory = self.semantics.undef == "frozen" and self.uses_memory
         return freezes_memory or any(self.steps_of(steps.Freeze))
 
+    @property
+    def has_loops(self) -> bool:
+        return any(plan.latches for plan in self.plans.values())
+
     @cached_property
     def uses_memory(self) -> bool:
         return any(self.steps_of(steps.Concrete))

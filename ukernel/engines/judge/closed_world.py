@@ -72,11 +72,18 @@ class Judge:
         few = sample(pairs, self._functions, _SAMPLE // 4)
         few = few.with_arguments(map(_with_others, few.arguments, pairs.arguments))
         found = self._enumerate(few, self._sampling // 10) if few.size <= _MANY else None
-        if not found or not found.witness:
-            found = self._solve(with_any_set(self.domain, names), self.budget.solving)
-        if found.limit and (every := with_every_set(self.domain, names)):
-            listed = replace(self, domain=every)
-            found = listed.decide("enumerate") if listed.is_affordable else found
+        if found and found.witness:
+            return self._confirmed(found)
+        every = with_every_set(self.domain, names)
+        listed = replace(self, domain=every) if every else None
+        ways = [lambda: self._solve(with_any_set(self.domain, names), self.budget.solving)]
+        if listed and listed.is_affordable:
+            # The solver is slow to unroll a loop, and cannot tell that one is endless.
+            is_first = self.source.has_loops or self.target.has_loops or listed._size <= _MANY
+            ways.insert(0 if is_first else 1, lambda: listed.decide("enumerate"))
+        for way in ways:
+            if not (found := way()).limit:
+                break
         return self._confirmed(found)
 
     def glance(self, *, is_brief: bool = False) -> Finding:

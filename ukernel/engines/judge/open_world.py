@@ -151,7 +151,7 @@ class OpenWorld:
     def _at_first_try(self, judge: Judge) -> Finding | None:
         """Most pairs without loops fail for the plainest caller, or are proved by one question."""
         sides, domain = (judge.source, judge.target), judge.domain
-        has_loops = any(plan.latches for side in sides for plan in side.plans.values())
+        has_loops = any(side.has_loops for side in sides)
         has_memrefs = any(isinstance(buffer.type, MemRefType) for buffer in domain.buffers)
         if has_loops or has_memrefs or domain.is_open or judge.source.semantics.lanes:
             return None

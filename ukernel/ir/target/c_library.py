@@ -17,6 +17,9 @@ _LIBRARY = re.compile(
     re.VERBOSE,
 )
 
+# LLVM knows that these free nothing, and says so when it optimizes their callers.
+ENDING_THE_PROGRAM = "abort", "exit", "_Exit"
+
 _ADVICE = {
     "printf puts putchar putc fputc fputs fprintf fwrite": (
         "To show a number, declare void print(int) and call that."
