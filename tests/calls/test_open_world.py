@@ -1,5 +1,7 @@
 """What the environment may choose: a callee's answer, an address, and whether memory runs out."""
 
+from pathlib import Path
+
 import pytest
 
 import ukernel
@@ -140,3 +142,9 @@ def test_a_huge_offset_is_modeled_and_not_allocated():
     report = check("", "void @f(ptr %p)", far, "ret void")
     assert report.verdict == "wrong"
     assert len(report.reason) < 600
+
+
+def test_a_counterexample_has_a_short_buffer_even_if_the_solver_gives_a_huge_one():
+    case = Path(__file__).parents[2] / "benchmarks" / "cases" / "calls" / "037.ll"
+    _, offset = ukernel.check(ukernel.load(case)).counterexample.input["p"]
+    assert offset < 16

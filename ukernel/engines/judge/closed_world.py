@@ -76,15 +76,17 @@ class Judge:
             return self._confirmed(found)
         every = with_every_set(self.domain, names)
         listed = replace(self, domain=every) if every else None
-        ways = [lambda: self._solve(with_any_set(self.domain, names), self.budget.solving)]
-        if listed and listed.is_affordable:
-            # The solver is slow to unroll a loop, and cannot tell that one is endless.
-            is_first = self.source.has_loops or self.target.has_loops or listed._size <= _MANY
-            ways.insert(0 if is_first else 1, lambda: listed.decide("enumerate"))
-        for way in ways:
-            if not (found := way()).limit:
-                break
-        return self._confirmed(found)
+        if not listed or not listed.is_affordable:
+            return self._solve_for_sets(names)
+        # The solver is slow to unroll a loop, and cannot tell that one is endless.
+        if self.source.has_loops or self.target.has_loops or listed._size <= _MANY:
+            found = listed.decide("enumerate")
+            return self._solve_for_sets(names) if found.limit else found
+        found = self._solve_for_sets(names)
+        return listed.decide("enumerate") if found.limit else found
+
+    def _solve_for_sets(self, names: Collection[str]) -> Finding:
+        return self._confirmed(self._solve(with_any_set(self.domain, names), self.budget.solving))
 
     def glance(self, *, is_brief: bool = False) -> Finding:
         """Runs a small sample. Only a counterexample means anything; no proof comes of it."""

@@ -1,7 +1,7 @@
 """Shrinks a counterexample, as property-based testers do: a simpler one is kept if it fails too.
 
 A solver's model is full of arbitrary numbers. In turn, this moves the buffers to short addresses,
-drops effects of callees and the ends of buffers, and replaces each number by 0 or 1.
+drops effects of callees and both ends of buffers, and replaces each number by 0 or 1.
 """
 
 from collections.abc import Iterator
@@ -10,19 +10,27 @@ from dataclasses import replace
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge.closed_world import Judge
 from ukernel.inputs.arguments import CompoundArgument
-from ukernel.inputs.buffers import far_apart
+from ukernel.inputs.buffers import Buffer, far_apart
 from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.layout import store_size
-from ukernel.ir.types import OBJECT, MemRefType, TensorType, Type
+from ukernel.ir.types import OBJECT, POINTER, MemRefType, TensorType, Type
 from ukernel.semantics import values
 from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.values import Aggregate, Datum, Descriptor, Number, Scalar, Sparse, Undefined
 
 _MOST_RUNS = 48
+_FAR = 4096
 
 
 def shrunk(judge: Judge, finding: Finding) -> tuple[Judge, Finding]:
     """The judge's domain is the finding's one input. The judge returned has a simpler one."""
+    for at in range(len(judge.domain.buffers)):
+        if cut := _without_front(judge.domain, at):
+            other = replace(judge, domain=cut)
+            judge, finding = (
+                (other, found) if (found := other.glance()).witness else (judge, finding)
+            )
     domain = judge.domain
     plainer = (replace(domain, buffers=tuple(far_apart(domain.buffers, n))) for n in (1, 16, 4096))
     for other in (replace(judge, domain=each) for each in dict.fromkeys([*plainer, _low(domain)])):
@@ -56,6 +64,38 @@ def shrunk(judge: Judge, finding: Finding) -> tuple[Judge, Finding]:
     return judge, finding
 
 
+def _without_front(domain: Domain, at: int) -> Domain | None:
+    """With a buffer that begins at its first byte in use, if that lies far into it."""
+    buffer = domain.buffers[at]
+    held = next((a.others[0] for a in domain.arguments if a.name == buffer.contents), None)
+    is_alive = isinstance(held, Aggregate) and held.type == buffer.type
+    if buffer.symbol or not isinstance(buffer.type, Sparse) or not is_alive:
+        return None
+    given = (a for a in domain.arguments if a.type == POINTER and isinstance(a, CompoundArgument))
+    pointers = {a: a.listed[0] for a in given if a.listed[0][0] == FIRST_OBJECT + at}
+    offsets = [offset for _, offset in pointers.values() if isinstance(offset, Number)]
+    shift = min([*offsets, *(offset for offset, _ in buffer.type.pieces)], default=0) & -16
+    if not _FAR <= shift <= (buffer.size or 0) or len(offsets) < len(pointers):
+        return None
+    for (argument, pointer), offset in zip(pointers.items(), offsets, strict=True):
+        moved = values.refilled(pointer, iter([pointer[0], Number(offset - shift, offset.width)]))
+        domain = domain.with_argument(argument.only(moved))
+    size = (buffer.size or 0) - shift
+    form = Sparse.of([(offset - shift, type) for offset, type in buffer.type.pieces], size)
+    short = replace(buffer, address=(buffer.address or 0) + shift)
+    return _with_form(domain, short, held, form, size)
+
+
+def _with_form(domain: Domain, buffer: Buffer, held: Datum | None, form: Type, size: int) -> Domain:
+    """The buffer of that name gets another form, and as many of the values `held` as fit in it."""
+    assert isinstance(held, Aggregate)
+    held = Aggregate(held[: len(values.shown_types(form))], form, held._addresses)
+    cut = CompoundArgument(buffer.contents, form, None, (held,), addresses=held._addresses)
+    short = replace(buffer, type=form, size=size)
+    buffers = tuple(short if each.name == buffer.name else each for each in domain.buffers)
+    return replace(domain, buffers=buffers).with_argument(cut)
+
+
 def _low(domain: Domain) -> Domain:
     """With the buffers as far from each other as they are, at addresses that are short to read."""
     shift = (min((b.address or 0 for b in domain.buffers), default=0) - 16 & -16) - 4096
@@ -75,11 +115,7 @@ def _with_less_of(name: str, judge: Judge, input: Input) -> Iterator[Domain]:
     has_memrefs = any(isinstance(t, MemRefType) for t in judge.source.function.argument_types)
     if buffer and isinstance(value, Aggregate):
         for form, size in _shorter_forms(value.type, buffer.size or 0, has_memrefs):
-            held = Aggregate(value[: len(values.shown_types(form))], form, value._addresses)
-            cut = CompoundArgument(name, form, None, (held,), addresses=value._addresses)
-            short = replace(buffer, type=form, size=size)
-            buffers = tuple(short if each is buffer else each for each in domain.buffers)
-            yield replace(domain, buffers=buffers).with_argument(cut)
+            yield _with_form(domain, buffer, value, form, size)
 
 
 def _shorter_forms(form: Type, size: int, has_memrefs: bool) -> Iterator[tuple[Type, int]]:
