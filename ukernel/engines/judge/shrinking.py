@@ -67,12 +67,13 @@ def shrunk(judge: Judge, finding: Finding) -> tuple[Judge, Finding]:
 def _without_front(domain: Domain, at: int) -> Domain | None:
     """With a buffer that begins at its first byte in use, if that lies far into it."""
     buffer = domain.buffers[at]
-    held = next((a.others[0] for a in domain.arguments if a.name == buffer.contents), None)
-    is_alive = isinstance(held, Aggregate) and held.type == buffer.type
+    compound = (each for each in domain.arguments if isinstance(each, CompoundArgument))
+    given = {each: each.listed[0] for each in compound if each.listed}
+    held = next((value for a, value in given.items() if a.name == buffer.contents), None)
+    is_alive = held is not None and held.type == buffer.type
     if buffer.symbol or not isinstance(buffer.type, Sparse) or not is_alive:
         return None
-    given = (a for a in domain.arguments if a.type == POINTER and isinstance(a, CompoundArgument))
-    pointers = {a: a.listed[0] for a in given if a.listed[0][0] == FIRST_OBJECT + at}
+    pointers = {a: p for a, p in given.items() if a.type == POINTER and p[0] == FIRST_OBJECT + at}
     offsets = [offset for _, offset in pointers.values() if isinstance(offset, Number)]
     shift = min([*offsets, *(offset for offset, _ in buffer.type.pieces)], default=0) & -16
     if not _FAR <= shift <= (buffer.size or 0) or len(offsets) < len(pointers):
