@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ukernel.api.hunting import Hunt, hunt
     from ukernel.api.learner_code import Op, verifier_rule
     from ukernel.api.own_passes import function_pass, rewrite
-    from ukernel.api.program import Program, load, parse
+    from ukernel.api.program import Program, compile_c, load, parse
     from ukernel.api.reports import Counterexample, Report, Verdict
     from ukernel.api.soundness import SoundnessTable, compare_semantics, soundness_table
     from ukernel.api.traces import Trace
@@ -51,7 +51,7 @@ _NAMES_BY_MODULE = {
     "api.hunting": "Hunt hunt",
     "api.convergence": "ConvergenceTable convergence_table draw_lanes",
     "api.own_passes": "function_pass rewrite",
-    "api.program": "Program load parse",
+    "api.program": "Program compile_c load parse",
     "api.reports": "Counterexample Report Verdict",
     "api.soundness": "SoundnessTable compare_semantics soundness_table",
     "api.learner_code": "Op verifier_rule",
@@ -101,6 +101,7 @@ __all__ = [
     "audit",
     "check",
     "compare_semantics",
+    "compile_c",
     "convergence_table",
     "draw_lanes",
     "explore",

@@ -54,6 +54,8 @@ if TYPE_CHECKING:
     from ukernel.api.graphs import Graph
     from ukernel.api.learner_code import RuleChoice
     from ukernel.api.traces import Trace
+    from ukernel.frontends.c import Compiled
+    from ukernel.frontends.flags import FlagChoice
     from ukernel.passes import PassChoice
 
 _OPTNONE = (
@@ -81,6 +83,8 @@ class Program(Drawn):
         self._idle_steps: tuple[str, ...] = ()
         # A generated function, such as @_start, that runs in place of the main one.
         self._caller: Function | None = None
+        # The C and the flags that clang made exactly this text from.
+        self._compiled: Compiled | None = None
         # A cache, by function and semantics: an explorer checks one source against many targets.
         self._executables: dict[tuple[str, Semantics], Executable] = {}
         with self._quoting():
@@ -396,11 +400,36 @@ def parse(text: str, *, rules: RuleChoice = ()) -> Program:
     return Program(text)._obeying(rules) if rules else Program(text)
 
 
-def load(path: str | os.PathLike[str], *, rules: RuleChoice = ()) -> Program:
-    """Read and verify the program in a file, as `parse` does."""
+def compile_c(source: str, flags: FlagChoice = (), *, name: str = "program") -> Program:
+    """The LLVM IR that clang makes of a C program, for x86-64 Linux. Messages call it NAME.c.
+
+    Unless `flags` name a level such as "-O2", this is the IR that the optimizer starts from.
+    """
+    require_type(source, str, "compile_c takes the text of a C program")
+    require_type(name, str, "a name is a string")
+    return _from_c(source, flags, f"{name.removesuffix('.c')}.c")
+
+
+def _from_c(source: str, flags: FlagChoice, name: str, folder: Path | None = None) -> Program:
+    from ukernel.frontends.c import compile_to_ir
+
+    compiled = compile_to_ir(source, flags, name, folder)
+    program = Program(compiled.ir)
+    program._compiled = compiled
+    return program
+
+
+def load(
+    path: str | os.PathLike[str], *, flags: FlagChoice = (), rules: RuleChoice = ()
+) -> Program:
+    """Read the program in a file, as `parse` does. One named *.c is compiled with `flags`."""
     require_type(path, str | os.PathLike, "load takes the path of a file")
+    place = Path(path)
     try:
-        with Path(path).open("rb") as file:
-            return parse(read_text(file), rules=rules)
+        with place.open("rb") as file:
+            text = read_text(file)
     except OSError as error:
         raise InvalidRequest(f"{path} cannot be read: {error.strerror}.") from None
+    if place.suffix.lower() == ".c":
+        return _from_c(text, flags, place.name, place.resolve().parent)._obeying(rules)
+    return parse(text, rules=rules)

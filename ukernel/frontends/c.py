@@ -1,0 +1,107 @@
+"""Compiles C to the LLVM IR that ukernel judges."""
+
+import re
+from pathlib import Path
+
+from ukernel.frontends.clang import HEADERS_NAME, run_clang
+from ukernel.frontends.flags import LEVELS, FlagChoice, checked
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, Position
+from ukernel.records import record
+from ukernel.syntax import MAX_CHARACTERS, too_long
+from ukernel.syntax.pasted import with_plain_line_ends
+
+# These differ between versions and builds of clang, unless they are given.
+_FIXED = (
+    *("-x", "c", "-std=gnu17", "-fPIE", "-fno-stack-protector", "-ffp-contract=off"),
+    *("-fno-discard-value-names", "-fno-ident", "-fno-caret-diagnostics"),
+    # The IR holds the C that it came from, so that the C goes wherever the IR goes.
+    *("-gdwarf-5", "-gembed-source", "-fdebug-compilation-dir=."),
+)
+# What the optimizer starts from. Unlike -O0, it has every promise that the optimizer may use.
+_UNOPTIMIZED = ("-O2", "-Xclang", "-disable-llvm-passes")
+_HEADER_TEXT = re.compile(rf'(filename: "{HEADERS_NAME}[^"]*", directory: "[^"]*").*source: ".*"')
+_MESSAGE = re.compile(
+    r"^(?:(?P<file>.*?):(?P<line>\d+):(?P<column>\d+): |[\w.-]+: )?"
+    r"(?:fatal )?(?P<kind>error|warning): (?P<text>.*)|^In file included from .*:(?P<via>\d+):$",
+    re.MULTILINE,
+)
+
+
+@record
+class Message:
+    """An error or a warning of clang's, at a place in the user's file."""
+
+    is_error: bool
+    text: str
+    position: Position | None
+
+
+@record
+class Compiled:
+    ir: str
+    source: str
+    # That of the file, as in "overflow.c".
+    name: str
+    flags: tuple[str, ...]
+    warnings: tuple[Message, ...]
+    folder: Path | None
+
+    @property
+    def level(self) -> str | None:
+        """Such as "-O2". With None, the IR is what the optimizer starts from."""
+        return next((flag for flag in reversed(self.flags) if flag in LEVELS), None)
+
+
+def compile_to_ir(
+    source: str, flags: FlagChoice = (), name: str = "program.c", folder: Path | None = None
+) -> Compiled:
+    if len(source) > MAX_CHARACTERS:
+        raise too_long()
+    if not re.fullmatch(r"[^/\0\n]{1,200}", name) or Path(name).name != name or name == "..":
+        raise InvalidRequest(f"{name!r} cannot be the name of a C file.")
+    source, words = with_plain_line_ends(source).rstrip() + "\n", checked(flags)
+    if not re.search(r"#\s*(include|embed)\s*[^<\s]", source):
+        folder = None
+    output = run_clang(arguments_for(words), source, name, folder)
+    messages = _messages_in(output.messages, name, source)
+    if not output.succeeded:
+        raise _error_from(messages, source)
+    ir = _HEADER_TEXT.sub(r'\1, source: ""', output.printed)
+    return Compiled(ir, source, name, words, tuple(messages), folder)
+
+
+def arguments_for(flags: tuple[str, ...]) -> list[str]:
+    """All of clang's arguments, for a user's checked flags."""
+    has_level = any(flag in LEVELS for flag in flags)
+    # At -O0, clang would mark each function so that passes skip it.
+    level = ("-Xclang", "-disable-O0-optnone") if has_level else _UNOPTIMIZED
+    return [*_FIXED, *level, *flags]
+
+
+def _messages_in(printed: str, name: str, source: str) -> list[Message]:
+    messages, lines = [], source.encode(errors="replace").split(b"\n")
+    included_at: Position | None = None
+    for match in _MESSAGE.finditer(printed):
+        if match["via"]:
+            if match[0].removeprefix("In file included from ").removeprefix("./").startswith(name):
+                included_at = Position(int(match["via"]), 1)
+            continue
+        text, position = match["text"], None
+        if match["file"] in (name, f"./{name}") and 0 < int(match["line"]) <= len(lines):
+            # clang counts columns in bytes.
+            before = lines[int(match["line"]) - 1][: int(match["column"]) - 1]
+            position = Position(int(match["line"]), len(before.decode(errors="replace")) + 1)
+        elif match["file"]:
+            text = f"in {Path(match['file']).name}:{match['line']}: {text}"
+            position = included_at
+        messages.append(Message(match["kind"] == "error", text, position))
+    return messages
+
+
+def _error_from(messages: list[Message], source: str) -> InvalidProgram:
+    errors = [message for message in messages if message.is_error]
+    if not errors:
+        return InvalidProgram("clang stopped, and did not say why.")
+    error = InvalidProgram(errors[0].text, errors[0].position)
+    error._quote(source)
+    return error
