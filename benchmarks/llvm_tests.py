@@ -12,7 +12,7 @@ import subprocess
 import sys
 from argparse import ArgumentParser
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from multiprocessing import get_context
@@ -61,18 +61,19 @@ def changed_functions(tests: Path, pipeline: str, work: Path) -> Iterator[Change
         yield from (Changed(*files, f) for f in before if after.get(f, before[f]) != before[f])
 
 
-def _check(case: Changed, answer: Connection) -> None:
-    signal.setitimer(signal.ITIMER_PROF, SECONDS)
+def _answer(check: Callable[[], ukernel.Report], seconds: float, answer: Connection) -> None:
+    signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
-        report = ukernel.check(*(ukernel.load(file)[case.function] for file in case[:2]))
+        report = check()
         answer.send((report.verdict, report.reason))
     except ukernel.UkernelError as error:
         answer.send(("unknown", str(error).splitlines()[0]))
 
 
-def our_verdict(case: Changed) -> tuple[str, str]:
+def within_seconds(check: Callable[[], ukernel.Report], seconds: float) -> tuple[str, str]:
+    """The verdict and its reason, from a process that has so much CPU time."""
     receiver, sender = get_context("fork").Pipe(duplex=False)
-    process = get_context("fork").Process(target=_check, args=(case, sender))
+    process = get_context("fork").Process(target=_answer, args=(check, seconds, sender))
     process.start()
     sender.close()
     answer = "unknown", "no answer"
@@ -80,6 +81,11 @@ def our_verdict(case: Changed) -> tuple[str, str]:
         answer = receiver.recv()
     process.join()
     return answer
+
+
+def our_verdict(case: Changed) -> tuple[str, str]:
+    programs = (ukernel.load(file)[case.function] for file in case[:2])
+    return within_seconds(lambda: ukernel.check(*programs), SECONDS)
 
 
 def alive_verdict(case: Changed) -> str:

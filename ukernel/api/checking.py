@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ukernel.analysis.calls import reachable_from
 from ukernel.api.obligations import Pair, Suspicion, obligations_of
 from ukernel.api.program import Program
-from ukernel.api.reports import Report
+from ukernel.api.reports import Report, Verdict
 from ukernel.attributes.calling_conventions import require_comparable
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import on_equal_terms
@@ -18,6 +19,9 @@ from ukernel.ir.errors import InvalidProgram, NotModeled, UkernelError, within_m
 from ukernel.ir.nodes import Function
 from ukernel.linking.interface import Mismatch, changed_signature
 from ukernel.semantics.settings import Semantics
+
+# A reader is waiting to hear whether the verdict rests on a choice of ours.
+_SHARE_FOR_A_CHOICE = 1 / 8
 
 
 def check(
@@ -137,9 +141,29 @@ def _check_pair(
             if change := changed_signature(ours.function, theirs.function):
                 raise InvalidProgram(f"{change}.", theirs.function.position)
         _require_same_callees(ours.function, theirs.function)
-        return Report(source, target, judge_pair(ours, theirs, inputs, engine, budget))
+        report = Report(source, target, judge_pair(ours, theirs, inputs, engine, budget))
     except NotModeled as error:
         return Report(source, target, error)
+    if source._caller is None:
+        report._check_again = partial(_afresh, source, target, inputs, sides, engine, budget.effort)
+    return report
+
+
+def _afresh(
+    source: Program,
+    target: Program,
+    inputs: InputChoice,
+    sides: tuple[Semantics, Semantics],
+    engine: str,
+    effort: float,
+) -> Verdict:
+    """The verdict once more, from the text on, since one of our choices may have been reversed."""
+    try:
+        ours, theirs = (Program(side.text)[side.name] for side in (source, target))
+        budget = Budget(effort * _SHARE_FOR_A_CHOICE)
+        return _check_pair(ours, theirs, inputs, sides, engine, budget).verdict
+    except UkernelError:
+        return Verdict.UNKNOWN
 
 
 def _require_same_callees(source: Function, target: Function) -> None:

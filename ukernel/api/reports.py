@@ -13,6 +13,8 @@ from ukernel.engines.judge.comparison import BehaviorChanges, Comparison
 from ukernel.inputs.domain import Input, one_input
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest, NotModeled
+from ukernel.ir.our_choices import INDEX_WIDTH, reversing
+from ukernel.ir.types import element_of, is_index
 from ukernel.linking.interface import Mismatch
 from ukernel.phrases import Phrase, plain
 from ukernel.rewriting.remarks import Remark
@@ -30,6 +32,11 @@ if TYPE_CHECKING:
 
 
 T = TypeVar("T")
+
+_RESTS_ON = (
+    "This verdict rests on a choice of ours, where MLIR's documents are silent: {choice.rule}. If "
+    '{choice.otherwise}, the verdict would be "{verdict}".'
+)
 
 
 class Verdict(StrEnum):
@@ -77,6 +84,7 @@ class Report(Drawn):
         self._scope: list[str] = []
         # The difference between the modules that the counterexample brings to light.
         self._cause = outcome if isinstance(outcome, Mismatch) else None
+        self._check_again: Callable[[], Verdict] | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -99,6 +107,23 @@ class Report(Drawn):
         """What a proof by induction found to hold between the loops, a sentence for each fact."""
         loops = self._outcome.finding.loops if isinstance(self._outcome, Comparison) else ()
         return list(dict.fromkeys(fact for pair in loops for fact in pair.relation))
+
+    @cached_property
+    def rests_on(self) -> list[str]:
+        """A sentence for each rule that we chose where MLIR's documents are silent, and without
+        which the verdict would be the opposite."""
+        if self._check_again is None or self.verdict == "unknown":
+            return []
+        sides, found = (self._comparison.source, self._comparison.target), dict[str, str]()
+        choices = [choice for side in sides for choice in side.our_choices]
+        results = (result for side in sides for op in side.ops() for result in op.results)
+        choices += [INDEX_WIDTH] * any(is_index(element_of(result.type)) for result in results)
+        for choice in dict.fromkeys(choices):
+            with reversing(choice):
+                other = self.verdict if choice.rule in found else self._check_again()
+            if other not in (self.verdict, "unknown"):
+                found[choice.rule] = _RESTS_ON.format(choice=choice, verdict=other)
+        return list(found.values())
 
     @property
     def counterexample(self) -> Counterexample | None:
@@ -138,6 +163,7 @@ class Report(Drawn):
         found["caveats"] = caveat_sentences(
             comparison.source.semantics, self._notes, comparison.target.semantics
         )
+        found |= {"rests_on": self.rests_on} if self.rests_on else {}
         found |= {"relation": self.relation} if comparison.finding.loops else {}
         if example := self.counterexample:
             notation = Notation(comparison.domain.signed)
@@ -201,7 +227,7 @@ class Report(Drawn):
         if isinstance(self._outcome, Comparison):
             own = self.source._notes_on(self._outcome.source)
             fixed = placement_notes(self._outcome.domain)
-        return [*idle, *self._scope, *fixed, *own, *self.target._notes]
+        return [*self.rests_on, *idle, *self._scope, *fixed, *own, *self.target._notes]
 
     def _verdict_parts(self) -> Document:
         banner, outcome = verdict_banner(self.verdict, self._reason_phrase), self._outcome

@@ -21,6 +21,7 @@ from ukernel.inputs.choices import InputChoice
 from ukernel.inputs.domain import Domain, domain_of
 from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.ir.nodes import Function, Op
+from ukernel.ir.our_choices import OurChoice, noting
 from ukernel.ir.promises import find
 from ukernel.ir.queries import module_of
 from ukernel.ir.target.gpu_launch import block_promises
@@ -73,6 +74,8 @@ class Executable:
         defined = [reached for reached in functions if not reached.is_declaration]
         self.makes_pointers = makes_pointers(function)
         self.contracts = Contracts(function, bounds)
+        # The rules that its ops follow where their documents are silent.
+        self.our_choices: list[OurChoice] = []
         self.plans = self._plans(defined, semantics)
         if shape is None and any(self.steps_of(steps.Collective)):
             shape = Launches(function).first(self.requested)
@@ -98,7 +101,8 @@ class Executable:
 
     def _plans(self, functions: list[Function], semantics: Semantics) -> dict[Function, Plan]:
         lowered = (Lowering(f, semantics, self.makes_pointers, self.contracts) for f in functions)
-        return {code.function: Plan(code, code.entry) for code in lowered}
+        with noting(self.our_choices):
+            return {code.function: Plan(code, code.entry) for code in lowered}
 
     def ops(self) -> Iterator[Op]:
         return (op for function in self.plans for op in function.body.walk())

@@ -7,12 +7,20 @@ abort) are built here around that meaning, so no op and no engine needs to know 
 from collections.abc import Hashable, Sequence
 from functools import partial
 
+from ukernel.ir.nodes import Constant, Op
+from ukernel.ir.our_choices import OurChoice
 from ukernel.ir.types import I1, Type
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine, NumberFunction, formula_for
 from ukernel.semantics.settings import CHOICES
+
+# Their documents leave parts of a division open.
+_TERSE_DIALECTS = ("arith.", "index.")
+_POISON_DIVISOR = OurChoice("a division with poison may be UB", "it only gave poison")
+_SMALLEST_REMAINDER = OurChoice("the remainder of the smallest number by -1 is UB", "it were 0")
+_INDEX_REMAINDER = OurChoice("an index remainder by 0 is UB", "it were poison")
 
 
 def compute_as_settled(
@@ -25,6 +33,8 @@ def compute_as_settled(
     """Like `Flow.compute`, but with the answer that the settings give for the disputed case."""
     formula = formula_for(function, flags, [operand.type for operand in operands], types)
     dispute = formula.conditions.dispute
+    if dispute and dispute.setting == "division" and flow.op.spelling.startswith(_TERSE_DIALECTS):
+        function = _as_we_chose(flow.op, function)
     answer = getattr(flow.semantics, dispute.setting) if dispute else None
     if dispute is None or answer == next(iter(CHOICES[dispute.setting])):
         return flow.compute(function, operands, *types, **flags)
@@ -38,6 +48,33 @@ def compute_as_settled(
         (in_trouble,) = flow.compute(partial(_is_in_trouble, original), operands, I1)
         result = flow.select(in_trouble, flow.undefined(result.type, only_if=in_trouble), result)
     return [result]
+
+
+def _as_we_chose(division: Op, function: NumberFunction) -> NumberFunction:
+    """The meaning, unless a report is trying it without one of our choices."""
+    divisor = division.operands[-1]
+    if isinstance(divisor, Constant) and divisor.signed not in (0, -1):
+        return function
+    if not _POISON_DIVISOR.holds():
+        return partial(_passing_poison_on, function)
+    if division.name == "srem" and not _SMALLEST_REMAINDER.holds():
+        return partial(_with_zero_for_minus_one, function)
+    if division.spelling.startswith("index.rem") and not _INDEX_REMAINDER.holds():
+        return partial(_poison_instead, function)
+    return function
+
+
+def _passing_poison_on(
+    function: NumberFunction, m: Machine, *operands: Bits, **flags: Hashable
+) -> Bits | tuple[Bits, ...]:
+    m.passes_poison_on = True
+    return function(m, *operands, **flags)
+
+
+def _with_zero_for_minus_one(
+    remainder: NumberFunction, m: Machine, a: Bits, b: Bits
+) -> Bits | tuple[Bits, ...]:
+    return remainder(m, choose(b == -1, a.like(0), a), b)
 
 
 def _regardless(function: NumberFunction, m: Machine, *operands: Bits) -> Bits | tuple[Bits, ...]:

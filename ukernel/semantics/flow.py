@@ -19,6 +19,7 @@ from ukernel.ir.accesses import NOT_SHAPED, PointerEffect, PointerUse, ShapedUse
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
+from ukernel.ir.our_choices import OurChoice
 from ukernel.ir.promises import Exits
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.types import (
@@ -43,6 +44,8 @@ from ukernel.semantics.objects import ANY, NULL, ObjectKind
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node, Slots
 from ukernel.semantics.values import Cause
+
+_POISON_CONDITION = OurChoice("a branch on poison is UB", "it went either way")
 
 
 @record
@@ -335,14 +338,14 @@ class Flow:
         must_progress: bool = False,
     ) -> None:
         jumps = {number: self.jump(edge) for number, edge in cases.items()}
-        self._switch(on, jumps, self.jump(default), must_progress)
+        self._switch(self._as_condition(on), jumps, self.jump(default), must_progress)
 
     def run_one_of(
         self, on: SymbolicValue, cases: Mapping[int, Region], default: Region
     ) -> list[SymbolicValue]:
         """Run the region that a number selects, and give what it yields."""
         regions = [*cases.values(), default]
-        starts = [Node() for _ in regions]
+        starts, on = [Node() for _ in regions], self._as_condition(on)
         self._switch(on, dict(zip(cases, map(Jump, starts), strict=False)), Jump(starts[-1]))
         results = [self.fresh(result.type) for result in self.op.results]
         joined = Node(slots_of(results))
@@ -425,6 +428,11 @@ class Flow:
     def _continue_at(self, node: Node, arguments: Sequence[SymbolicValue]) -> None:
         self.node.exit = steps.Switch(self.current, (), (Jump(node, slots_of(arguments)),))
         self.node = node
+
+    def _as_condition(self, on: SymbolicValue) -> SymbolicValue:
+        """LLVM and SPIR-V say what a branch on poison does. MLIR's own dialects do not."""
+        is_open = self.op.spelling.startswith(("cf.", "scf.")) and self.semantics.branch == "ub"
+        return self.freeze(on) if is_open and not _POISON_CONDITION.holds() else on
 
     def _switch(
         self,

@@ -58,9 +58,13 @@ class Machine:
     licensed: tuple[str, ...] = ()
     # Some UB shows only for the largest signed number, as that of x + 1 does.
     needs_signed_max: bool = False
+    # It is a division that a poison operand does not make UB.
+    passes_poison_on: bool = False
 
     def stand_ins(self, width: int) -> list[int]:
         """The numbers to try in place of a poison operand, which is UB if any number would be."""
+        if self.passes_poison_on:
+            return [1]
         return sorted({*extremes(width), *[(1 << width - 1) - 1] * self.needs_signed_max})
 
     def ub_if(self, condition: Bits, reason: str, *, setting: str | None = None) -> None:

@@ -2,6 +2,7 @@
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Module, Region
+from ukernel.ir.our_choices import INDEX_WIDTH
 from ukernel.ir.queries import module_of
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import require
@@ -33,7 +34,9 @@ class _ModuleReader:
         respell(self.tokens)
         self.values = AttributeReader(self.tokens, TypeReader(self.tokens))
         self.module = Module(Language.MLIR)
-        self.stated = StatedLayout(self.values)
+        self.stated = StatedLayout(self.values, index_width=64 if INDEX_WIDTH.holds() else 32)
+        self.module.layout = self.stated.layout
+        self.values.types.set_index_width(self.stated.index_width)
         self.readers: dict[Function, Reader] = {}
         # The text of each alias with its tokens, and the tokens of all the text that we keep.
         self.aliases: dict[str, tuple[str, list[Token]]] = {}
