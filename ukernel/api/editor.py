@@ -11,6 +11,7 @@ from ukernel.analysis.cfg.dominance import Place, dominators
 from ukernel.analysis.cfg.loops import natural_loops
 from ukernel.analysis.verifier import verify
 from ukernel.api.learner_code import LearnersCode
+from ukernel.api.literals import Literals
 from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.ir import traits
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, suggestion
@@ -29,8 +30,10 @@ Operand = Value | int
 class Builder:
     """Makes ops just before one op, in its language. A plain int takes the type beside it."""
 
-    def __init__(self, anchor: Op, on_change: Callable[[], None] = lambda: None) -> None:
-        self._anchor, self._on_change = anchor, on_change
+    def __init__(
+        self, anchor: Op, literals: Literals, on_change: Callable[[], None] = lambda: None
+    ) -> None:
+        self._anchor, self._literals, self._on_change = anchor, literals, on_change
         self._made: list[Op] = []
 
     def op(self, meaning: str, *operands: Operand, **flags: bool) -> Value:
@@ -55,7 +58,8 @@ class Builder:
 
     def icmp(self, predicate: str, a: Operand, b: Operand, **flags: bool) -> Value:
         if predicate not in PREDICATES:
-            raise InvalidRequest(f"icmp starts with one of {', '.join(PREDICATES)}.")
+            known = ", ".join(f'"{each}"' for each in PREDICATES)
+            raise InvalidRequest(f'icmp starts with one of {known}, as in build.icmp("eq", x, 0)')
         operands = [self._value(each, self._type_of(a, b)) for each in (a, b)]
         type = with_element(operands[0].type, I1)
         return self._make("icmp", operands, type, flags, predicate=predicate)
@@ -96,7 +100,7 @@ class Builder:
     def _type_of(self, *operands: Operand) -> Type:
         values = [each for each in (*operands, *self._anchor.results) if isinstance(each, Value)]
         if not values:
-            raise InvalidRequest("the type is not known here. Use build.constant(number, width).")
+            raise InvalidRequest("the type is not known here. Give a width: build.constant(0, 8)")
         return values[0].type
 
     def _value(self, given: object, type: Type) -> Value:
@@ -128,7 +132,7 @@ class Builder:
                 raise InvalidRequest(f"{op.spelling} has no flag {flag}. It takes {allowed}.")
         op.definition.meaning.type_rule(op)
         self._on_change()
-        return value
+        return self._literals.unique(value)
 
 
 def value_in(anchor: Op, given: object) -> Value:
@@ -175,8 +179,8 @@ class Loop:
 class Editor:
     """Every list is a snapshot, so a pass may edit while it loops. Analyses are never stale."""
 
-    def __init__(self, function: Function, code: LearnersCode) -> None:
-        self._function, self._code = function, code
+    def __init__(self, function: Function, code: LearnersCode, literals: Literals) -> None:
+        self._function, self._code, self._literals = function, code, literals
         # Why the IR is invalid, and the learner's line since which it has been.
         self._broken: tuple[str, int | None] | None = None
 
@@ -219,7 +223,7 @@ class Editor:
 
     def before(self, op: Op) -> Builder:
         """A builder whose ops go just before this one."""
-        return Builder(self._op(op), self._note_change)
+        return Builder(self._op(op), self._literals, self._note_change)
 
     def move(self, op: Op, *, before: Op) -> None:
         if self._op(before) in self._op(op).walk():
@@ -233,7 +237,7 @@ class Editor:
         old = self._value(old)
         if isinstance(new, int):
             first = old.op if old.op and old.block else (old.block or self.blocks[0]).ops[0]
-            new = Builder(first).constant(new, old.type)
+            new = Builder(first, self._literals).constant(new, old.type)
         new = self._value(new)
         if new.type != old.type:
             raise InvalidRequest(f"{old} is an {old.type}, and cannot become an {new.type}.")

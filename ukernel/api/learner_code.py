@@ -11,10 +11,10 @@ from inspect import currentframe, signature, unwrap
 from types import CodeType, FrameType
 from typing import cast
 
+from ukernel.api.literals import unique_literals
 from ukernel.ir import nodes
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError
 from ukernel.ir.nodes import Module
-from ukernel.ir.queries import ops_of
 from ukernel.views.diagnostics import breakage_view
 from ukernel.views.drawn import Drawn, Page
 
@@ -27,9 +27,9 @@ class LearnersCode:
             self._code: CodeType = unwrap(function).__code__
             signature(function).bind(*parameters)
         except (AttributeError, TypeError):
-            raise InvalidRequest(
-                f"@{decorator} goes above a function like def my_pass({', '.join(parameters)})."
-            ) from None
+            heading = f"def my_pass({', '.join(parameters)}):"
+            message = f"@ukernel.{decorator} goes above a function like {heading}"
+            raise InvalidRequest(message) from None
         self.function, self.name = function, function.__name__
         # The line at which the latest call returned.
         self.returned_at = self._code.co_firstlineno
@@ -77,14 +77,19 @@ class VerifierRule:
         self._code = LearnersCode(judge, "verifier_rule", "op")
 
     def _enforce(self, module: Module) -> None:
-        for op in ops_of(module.functions.values()):
-            objection = self._code(op)
-            if objection is None:
-                continue
-            if not isinstance(objection, str) or not objection.strip():
-                raise self._code.fault(f"a rule returns a message or None, not {objection!r}.")
-            message = f"{objection.strip().rstrip('.')} (your rule {self._code.name})."
-            raise InvalidProgram(message, op.position)
+        for function in module.functions.values():
+            with unique_literals(function):
+                for op in function.body.walk():
+                    self._judge(op)
+
+    def _judge(self, op: nodes.Op) -> None:
+        objection = self._code(op)
+        if objection is None:
+            return
+        if not isinstance(objection, str) or not objection.strip():
+            raise self._code.fault(f"a rule returns a message or None, not {objection!r}.")
+        message = f"{objection.strip().rstrip('.')} (your rule {self._code.name})."
+        raise InvalidProgram(message, op.position)
 
     def __repr__(self) -> str:
         return f"<verifier rule {self._code.name}>"

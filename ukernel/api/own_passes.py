@@ -6,6 +6,7 @@ from inspect import getdoc
 
 from ukernel.api.editor import Builder, Editor
 from ukernel.api.learner_code import LearnersCode
+from ukernel.api.literals import unique_literals
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.wording import mention, sketch
@@ -25,20 +26,24 @@ def rewrite(rule: Callable[[Op, Builder], Value | int | None], /) -> Pass:
 
     @wraps(rule)
     def run(function: Function) -> None:
-        editor = Editor(function, code)
-        most = _MOST_REWRITES_PER_OP * len(editor.ops) + _SPARE_REWRITES
-        count, at_last_sweep = 0, -1
-        while count > at_last_sweep:
-            at_last_sweep = count
-            for op in editor.ops:
-                count += _rewrite_one(op, editor, code)
-                if count > most:
-                    raise code.fault(
-                        f"the rewrite never settles: after {most} changes it still finds "
-                        f"{op.spelling} to change. Does it match what it builds?"
-                    )
+        with unique_literals(function) as literals:
+            _rewrite_all(Editor(function, code, literals), code)
 
     return _as_pass(run)
+
+
+def _rewrite_all(editor: Editor, code: LearnersCode) -> None:
+    most = _MOST_REWRITES_PER_OP * len(editor.ops) + _SPARE_REWRITES
+    count, at_last_sweep = 0, -1
+    while count > at_last_sweep:
+        at_last_sweep = count
+        for op in editor.ops:
+            count += _rewrite_one(op, editor, code)
+            if count > most:
+                raise code.fault(
+                    f"the rewrite never settles: after {most} changes it still finds "
+                    f"{op.spelling} to change. Does it match what it builds?"
+                )
 
 
 def _rewrite_one(op: Op, editor: Editor, code: LearnersCode) -> bool:
@@ -46,7 +51,7 @@ def _rewrite_one(op: Op, editor: Editor, code: LearnersCode) -> bool:
     # Constants are ops only in MLIR, and a rule should do the same in both languages.
     if is_gone or len(op.results) != 1 or op.name in ("constant", "undef", "poison"):
         return False
-    build = Builder(op)
+    build = Builder(op, editor._literals)
     answer = code(op, build)
     if answer is None or answer is op or answer is op.result:
         for unused in build._made:
@@ -81,10 +86,12 @@ def function_pass(edit: Callable[[Editor], None], /) -> Pass:
 
     @wraps(edit)
     def run(function: Function) -> None:
-        editor = Editor(function, code)
-        if (answer := code(editor)) is not None:
-            raise code.fault(f"this pass edits in place, so it returns nothing; not {answer!r}.")
-        editor._require_valid()
+        with unique_literals(function) as literals:
+            editor = Editor(function, code, literals)
+            if (answer := code(editor)) is not None:
+                message = f"this pass edits in place, so it returns nothing; not {answer!r}."
+                raise code.fault(message)
+            editor._require_valid()
 
     return _as_pass(run)
 

@@ -249,7 +249,28 @@ class Block:
 
     @property
     def successors(self) -> list[Block]:
+        """A branch lists its true edge first, and a switch its default."""
         return [edge.target for edge in self.edges]
+
+    @property
+    def predecessors(self) -> list[Block]:
+        """The block that each arriving edge leaves. One that has two such edges is there twice."""
+        blocks = self.region.blocks if self.region else []
+        return [block for block in blocks for edge in block.edges if edge.target is self]
+
+    # These three are None unless the block ends in a branch with a true and a false edge.
+
+    @property
+    def condition(self) -> Value | None:
+        return self.ops[-1].operands[0] if self.ops and self.ops[-1].name == "cond_br" else None
+
+    @property
+    def if_true(self) -> Block | None:
+        return self.edges[0].target if self.condition else None
+
+    @property
+    def if_false(self) -> Block | None:
+        return self.edges[1].target if self.condition else None
 
     def __repr__(self) -> str:
         return self.label or "entry"

@@ -85,8 +85,9 @@ EXERCISES = [
                     case Op("urem", (x, Constant(k))):
                         return None""",
         hints=[
-            "The remainder by 4 is the two low bits. `build.and_(x, 3)` keeps those.",
-            "A `case` can end in `if`. A power of two has `k.bit_count() == 1`.",
+            "The remainder by 4 is the two low bits. `return build.and_(x, 3)` keeps those.",
+            """A case can have a condition, and a power of two has one bit set:
+            `case Op("urem", (x, Constant(k))) if k.bit_count() == 1:`""",
         ],
         answer="""
             @ukernel.rewrite
@@ -131,8 +132,10 @@ EXERCISES = [
                     case Op("mul", (x, Constant(3))):
                         return None""",
         hints=[
-            "`x * 3` is `(x << 1) + x`. How many times does that use `x`?",
-            "The `x` of the task is never undef, but that of another program may be.",
+            """Three times `x` is twice `x`, plus `x`: `return build.add(build.shl(x, 1), x)`. How
+            many times does that use `x`?""",
+            """The `x` of the task is never undef, but that of another program may be. After
+            `x = build.freeze(x)`, every use sees the same number.""",
         ],
         answer="""
             @ukernel.rewrite
@@ -160,9 +163,9 @@ EXERCISES = [
                     for op in loop.ops:
                         pass""",
         hints=[
-            "An op is invariant if none of its `operands` is in the loop.",
-            """The loop may run zero times. Ask `function.has_no_effects(op)` and
-            `function.is_speculatable(op)`.""",
+            "An op is invariant if `not any(value in loop for value in op.operands)`.",
+            """The loop may run zero times. It is safe to run an op early if
+            `function.has_no_effects(op) and function.is_speculatable(op)`.""",
         ],
         answer="""
             @ukernel.function_pass

@@ -9,6 +9,7 @@ from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.registry import Definition, Language, all_ops, definitions, find_op, op_called
 from ukernel.kernel.command import COMMANDS, OPTIONS, Command, Request, command
 from ukernel.kernel.commands.programs import graph_kinds
+from ukernel.kernel.op_examples import PHI, example_of, marked
 from ukernel.passes import PASSES, Pass
 from ukernel.phrases import Word
 from ukernel.views.document import Document, Paragraph, PythonCode, Table, glossary, prose
@@ -20,7 +21,7 @@ _TOPICS = ("passes", "graphs", "ops", "claims")
 _NOT_INSTRUCTIONS = {"constant", "global", "poison", "struct", "undef"}
 _PHI = """The value listed for the block that control came from. All the phis of a block take
     their values at once: they are its arguments, so they have no traits."""
-_PHI_VIEW = [Paragraph(["phi (LLVM IR)"], "heading"), Paragraph(prose(_PHI))]
+_PHI_VIEW = [Paragraph(["phi (LLVM IR)"], "heading"), Paragraph(prose(_PHI)), marked(PHI, {7})]
 
 
 @command("%source NAME", keywords=lambda: [*PASSES, *all_ops()], example="%source udiv")
@@ -138,6 +139,7 @@ def _op_view(definition: Definition) -> Document:
     return [
         Paragraph([f"{definition.spelling} ({definition.language.value})"], "heading"),
         Paragraph([" ".join(definition.meaning.summary.split())]),
+        *filter(None, [example_of(definition)]),
         *(flags if definition.flags else []),
         Table(["", ""], [[[[name]], [[claim]]] for name, claim in claims.items()]),
     ]
