@@ -153,9 +153,12 @@ class Limit:
     cause: Limit | None = None
     # A choice of inputs that stays within the limit, such as "n=0..10", if one is known.
     inputs: str = ""
+    # In compiled code, what messages call that line, as in "a.c:3".
+    place: str = ""
 
     def at(self, position: Position | None) -> Limit:
-        return replace(self, line=position.line if position else None)
+        place = position.place if position and position.source else ""
+        return replace(self, line=position.line if position else None, place=place)
 
     @property
     def remedy(self) -> Remedy:

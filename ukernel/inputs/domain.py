@@ -16,7 +16,7 @@ from ukernel.inputs.buffers import Buffer, buffers_of, local_element
 from ukernel.inputs.choices import InputChoice, chosen, chosen_one, read_choice
 from ukernel.inputs.chosen_callees import ChosenCallees, is_about_a_call, is_effect
 from ukernel.inputs.defaults import Defaults
-from ukernel.ir.errors import InvalidRequest, NotModeled, suggestion
+from ukernel.ir.errors import InvalidRequest, NotModeled, source_of, suggestion
 from ukernel.ir.floats import nan
 from ukernel.ir.nodes import Constant, Function
 from ukernel.ir.types import I8, POINTER, IntegerType, TensorType, Type, as_signed, holds_pointers
@@ -237,7 +237,10 @@ def _named(choice: InputChoice, names: Collection[str]) -> dict[str, object]:
 
 
 def _reads_as_signed(functions: Sequence[Function]) -> bool:
-    """Whether more of the ops take numbers as signed than as unsigned."""
+    """Whether more of the ops take numbers as signed than as unsigned. C's types say it better."""
+    declared = source_of(functions[0]) if functions else None
+    if declared and declared.file.text and declared.result and declared.result.kind != "other":
+        return declared.result.kind != "unsigned"
     votes = 0
     for op in (op for function in functions for op in function.body.walk()):
         meaning, flags = op.definition.meaning, op.attributes

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from types import UnionType
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 from unicodedata import combining, east_asian_width
+
+from ukernel.ir.source import SourceLocation
 
 # Comparing two words takes quadratic time.
 _LONGEST_WORD = 100
@@ -16,6 +18,56 @@ class Position(NamedTuple):
 
     line: int
     column: int
+
+    @property
+    def source(self) -> SourceLocation | None:
+        """What the IR here was compiled from, if debug info says."""
+        return None
+
+    def compiled_from(self, source: SourceLocation) -> "Position":
+        position = _CompiledPosition(*self)
+        position.location = source
+        return position
+
+    @property
+    def as_written(self) -> "Position":
+        """The place in the C, if the user wrote C and not this IR."""
+        if (source := self.source) and source.file.text and source.line:
+            return Position(source.line, max(source.column, 1))
+        return self
+
+    @property
+    def place(self) -> str:
+        """For a message: "line 7"; "a.c:3" in C; or "line 7, a.c:3" in IR with debug info."""
+        if self.source is None:
+            return f"line {self.line}"
+        return str(self.source) if self.source.file.text else f"line {self.line}, {self.source}"
+
+
+class _CompiledPosition(Position):
+    location: SourceLocation
+
+    @property
+    def source(self) -> SourceLocation:
+        return self.location
+
+    # Two programs may have different C at one line of their IR.
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(other) is True and getattr(other, "source", None) is self.source
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = Position.__hash__
+
+
+class _Positioned(Protocol):
+    @property
+    def position(self) -> Position | None: ...
+
+
+def source_of(subject: _Positioned) -> SourceLocation | None:
+    return subject.position.source if subject.position else None
 
 
 class UkernelError(Exception):
@@ -29,24 +81,26 @@ class UkernelError(Exception):
 
     @property
     def line(self) -> int | None:
-        return self.position.line if self.position else None
+        return self.position.as_written.line if self.position else None
 
     def _quote(self, text: str) -> None:
         """Remember the offending line of `text`, to show it above a caret."""
-        lines = text.split("\n")
-        if self.position and self.position.line <= len(lines):
-            line = lines[self.position.line - 1].rstrip("\r")
+        source = source_of(self)
+        lines = ((source and source.line and source.file.text) or text).split("\n")
+        if self.line and self.line <= len(lines):
+            line = lines[self.line - 1].rstrip("\r")
             # One space for a tab or whatever else cannot be seen, so that the caret lines up.
             self._quoted_line = "".join(each if each.isprintable() else " " for each in line)
 
     def __str__(self) -> str:
         if self.position is None:
             return self.message
-        heading = f"line {self.position.line}: {self.message}"
+        heading = f"{self.position.place}: {self.message}"
         if self._quoted_line is None:
             return heading
-        start = max(0, self.position.column - 80)
-        before = self._quoted_line.ljust(self.position.column)[start : self.position.column - 1]
+        column = self.position.as_written.column
+        start = max(0, column - 80)
+        before = self._quoted_line.ljust(column)[start : column - 1]
         caret = " " * sum(map(_columns_of, before)) + "^"
         return f"{heading}\n    {self._quoted_line[start : start + 120]}\n    {caret}"
 

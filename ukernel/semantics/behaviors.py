@@ -7,9 +7,11 @@ from dataclasses import field, replace
 from functools import cached_property
 from operator import attrgetter
 
+from ukernel.ir.errors import source_of
 from ukernel.ir.types import FloatType, Type
 from ukernel.phrases import Phrase, Word, joined, plain
 from ukernel.records import record
+from ukernel.semantics.c_words import in_c_words
 from ukernel.semantics.notation import ValueNotation
 from ukernel.semantics.values import (
     Addresses,
@@ -227,7 +229,20 @@ def endless(prefix: tuple[Event, ...], cycle: tuple[Event, ...]) -> Behavior:
 
 
 def because(cause: Cause) -> str:
-    return f"line {cause.line}: {cause.reason}" if cause.line else cause.reason
+    """Where and why. In C the fault is where a poison was born, so that comes first."""
+    here, origin = cause.position, cause.origin
+    if here is None:
+        return cause.reason
+    if origin is None or origin.position is None:
+        return f"{here.place}: {reason_of(cause)}"
+    if origin.position.place == here.place:
+        return because(origin)
+    return f"{because(origin)}, which gives poison that is used at {here.place}"
+
+
+def reason_of(cause: Cause) -> str:
+    source = source_of(cause)
+    return in_c_words(cause.reason) if source and source.file.is_c else cause.reason
 
 
 class BehaviorNotation(ValueNotation):
@@ -292,7 +307,11 @@ class BehaviorNotation(ValueNotation):
 
     def explained(self, behavior: Behavior) -> Phrase:
         """The behavior, and where its poison or its UB comes from."""
-        reasons = "; ".join(map(because, causes_in(behavior)))
+        causes = causes_in(behavior)
+        reasons = "; ".join(map(because, causes))
+        source = source_of(causes[-1]) if causes else None
+        if source and source.file.is_c and not isinstance(behavior.ending, UndefinedBehavior):
+            reasons += ", which is undefined behavior in C"
         note: Phrase = [" ", Word(f"({reasons})", "note")] if reasons else []
         return [*self.behavior(behavior), *note]
 

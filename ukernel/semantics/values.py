@@ -24,6 +24,8 @@ class Cause:
 
     reason: str
     position: Position | None = None
+    # If UB in compiled code came of using poison: where that was born.
+    origin: Cause | None = None
 
     @property
     def line(self) -> int | None:

@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ukernel.analysis.values.certain_ub import UBWarning
+from ukernel.ir.errors import source_of
 from ukernel.phrases import Phrase, Word, amount
+from ukernel.semantics.behaviors import reason_of
+from ukernel.semantics.values import Cause
 from ukernel.views.code import listing
 from ukernel.views.document import Banner, CodeLine, Document, Listing, Paragraph, SideBySide
 
@@ -23,12 +26,20 @@ def lint_view(text: str, warnings: Sequence[UBWarning], skipped: Sequence[str]) 
         return [Banner("open", "No warnings", [hedge]), *gaps[: len(skipped)]]
     lines = []
     for each in warnings:
-        why = f" if it runs: {each.reason}. {_REACHES[each.reached].format(each.function)}"
-        lines.append(Paragraph([f"Line {each.line}: ", Word("UB", "ub"), why]))
+        reason = reason_of(Cause(each.reason, each.position))
+        why = f" if it runs: {reason}. {_REACHES[each.reached].format(each.function)}"
+        lines.append(Paragraph([f"{_place(each)}: ", Word("UB", "ub"), why]))
     count = amount(len(warnings), "warning")
     banner = Banner("open", count, ["The program is valid all the same."])
     marks = {each.line: "culprit" for each in warnings}
-    return [banner, *gaps[: len(skipped)], *lines, _marked(text, marks)]
+    source = source_of(warnings[0])
+    code = _marked((source and source.file.text) or text, marks)
+    return [banner, *gaps[: len(skipped)], *lines, code]
+
+
+def _place(warning: UBWarning) -> str:
+    place = warning.position.place if warning.position else "somewhere"
+    return place.replace("line ", "Line ", place.startswith("line "))
 
 
 def rejection_view(text: str, line: int | None, reason: str) -> Document:

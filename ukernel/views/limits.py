@@ -186,12 +186,13 @@ _CLAUSES = {
 def limit_clause(limit: Limit) -> str:
     """What stopped the engine, such as "calls nest more than 500 deep"."""
     cause = limit_clause(limit.cause) if limit.cause else ""
+    where = f"at {limit.place}" if limit.place else limit.line and f"on line {limit.line}"
     clause = _CLAUSES[limit.reason].format(
         *limit.names,
         count=limit.count,
         inputs=amount(limit.count, "input"),
-        at=f"on line {limit.line}, " if limit.line else "",
-        on_line=f" on line {limit.line}" if limit.line else "",
+        at=f"{where}, " if where else "",
+        on_line=f" {where}" if where else "",
         cause=cause,
     )
     match limit.reason:

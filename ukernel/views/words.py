@@ -26,7 +26,11 @@ def sentence(clause: str) -> str:
 
 
 def error_sentence(error: UkernelError) -> str:
-    return sentence(f"line {error.line}: {error.message}" if error.line else error.message)
+    if error.position is None:
+        return sentence(error.message)
+    said = f"{error.position.place}: {error.message}"
+    # A file's name keeps its small letter.
+    return sentence(said) if error.position.as_written is error.position else said
 
 
 def limit_sentences(limit: Limit) -> str:

@@ -17,6 +17,7 @@ from ukernel.analysis.values.constant_propagation import ConstantPropagation
 from ukernel.analysis.values.value_tracking import evaluate
 from ukernel.ir import slices
 from ukernel.ir.accesses import NOT_SHAPED, ShapedUse
+from ukernel.ir.errors import Position
 from ukernel.ir.nodes import Constant, Function, Global, Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.queries import BRANCHES, block_of, module_of, region_of, symbol_of
@@ -35,17 +36,20 @@ class UBWarning:
     """`reached` says whether a call of the function runs the op: "always", "maybe" or "never"."""
 
     function: str
-    line: int | None
+    position: Position | None
     reason: str
     reached: Reach
+
+    @property
+    def line(self) -> int | None:
+        return self.position.as_written.line if self.position else None
 
 
 def warnings_in(function: Function) -> Iterator[UBWarning]:
     search = _Search(function)
     for op in function.body.walk():
         if reason := next(search.faults(op), None):
-            line = op.position.line if op.position else None
-            yield UBWarning(function.name, line, reason, _reach_of(op, search.constants))
+            yield UBWarning(function.name, op.position, reason, _reach_of(op, search.constants))
 
 
 class _Search:
@@ -128,7 +132,7 @@ class _Search:
     def _if_freed(self, op: Op, reference: Value) -> Iterator[str]:
         for release in self.releases:
             if _root(release.operands[0]) is _root(reference) and dominates(release, op):
-                where = f" on line {release.position.line}" if release.position else ""
+                where = f" on line {release.position.as_written.line}" if release.position else ""
                 yield f"its memory was freed{where}"
 
     def _number(self, value: Value) -> Extent:

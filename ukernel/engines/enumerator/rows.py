@@ -1,6 +1,6 @@
 """The enumerator's bundle, which takes each primitive step on all of its rows at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import or_
@@ -16,6 +16,7 @@ from ukernel.engines.enumerator.sets import TAG, Column, keys_of
 from ukernel.engines.interpreter.bundle import Known, LoopVisit
 from ukernel.engines.interpreter.stepping import take
 from ukernel.engines.limits import Limit, Reason
+from ukernel.ir.errors import source_of
 from ukernel.ir.floats import infinity, nan
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
@@ -23,7 +24,7 @@ from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import Filler
 from ukernel.semantics.steps import Slot
-from ukernel.semantics.values import Cause
+from ukernel.semantics.values import Cause, Poison
 
 # What storing an event costs, in rows.
 _EVENT_COST = 6_000
@@ -68,7 +69,7 @@ class Rows(RowStorage):
         self.write(step.writes, image.results)
         self._incomplete_where(image.sampled, Reason.TOO_MANY_PICKS)
         if image.ub is not None:
-            self._end_in_ub(image.ub, ub_reasons(step), step)
+            self._end_in_ub(image.ub, ub_reasons(step), step, operands)
 
     def select(self, step: steps.Select) -> None:
         self._charge()
@@ -168,7 +169,7 @@ class Rows(RowStorage):
         if column.tags is not None:
             self.write(step.reads, [Column(column.width, column.bits)])
             reasons = [step.reason.format(what) for what in ("poison", "an undefined value")]
-            self._end_in_ub((column.tags != 0) * 1 + (column.tags > 0), reasons, step)
+            self._end_in_ub((column.tags != 0) * 1 + (column.tags > 0), reasons, step, [column])
 
     def require_same(self, step: steps.RequireSame) -> None:
         a, b = self.read(step.reads)
@@ -223,14 +224,31 @@ class Rows(RowStorage):
         self.run.outcomes.mark_incomplete(self.inputs, limit)
         self.inputs = self.inputs[:0]
 
-    def _end_in_ub(self, which: Array, reasons: Sequence[str], step: steps.Step) -> None:
+    def _end_in_ub(
+        self, which: Array, reasons: Sequence[str], step: steps.Step, used: Sequence[Column] = ()
+    ) -> None:
         """`which` numbers each row's reason from 1, and is 0 for the rows that go on."""
         if len(ended := np.flatnonzero(which != 0)):
             numbers = which[ended]
             for number in np.flatnonzero(np.bincount(numbers)).tolist():
-                ending = UndefinedBehavior(step.cause(reasons[number - 1]))
-                self.record(ended[numbers == number], self.store.ending(ending))
+                cause = step.cause(reasons[number - 1])
+                for rows, origin in self._by_origin(ended[numbers == number], used, cause):
+                    ending = UndefinedBehavior(replace(cause, origin=origin))
+                    self.record(rows, self.store.ending(ending))
             self.keep(which == 0 if len(ended) * 32 < len(self) else np.flatnonzero(which == 0))
+
+    def _by_origin(
+        self, rows: Array, used: Sequence[Column], cause: Cause
+    ) -> Iterator[tuple[Array, Cause | None]]:
+        """In compiled code, parts the rows by where the poison that they use was born."""
+        if source_of(cause) is None or "poison" not in cause.reason:
+            yield rows, None
+            return
+        each = (np.broadcast_to(column.all_tags, len(self))[rows] for column in used)
+        tags = reduce(np.minimum, each, np.zeros(len(rows), TAG))
+        for tag in set(tags.tolist()):
+            value = self.store.sets.scalar(1, 0, tag)
+            yield rows[tags == tag], value.cause if isinstance(value, Poison) else None
 
     def _note_correlated_poison(self, result: Column, operands: Sequence[Column]) -> None:
         """Marks the inputs as inexact where correlated operands give a new poison.

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ukernel.ir.nodes import Block, Edge, Function, Module, Op
+from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Value
 from ukernel.ir.promises import MetadataNode, Promise
 from ukernel.ir.queries import arrivals_in
 from ukernel.ir.types import element_of
 from ukernel.syntax.lines import Line
 from ukernel.syntax.llvm.attributes import show_promises
 from ukernel.syntax.llvm.constants import is_written_inline, show_number
+from ukernel.syntax.llvm.debug_printer import DebugPrinter
 from ukernel.syntax.llvm.form import Form, InstructionPrinter
 from ukernel.syntax.llvm.globals import show_global
 from ukernel.syntax.llvm.keywords import UNNAMED_ADDRESSES
@@ -35,19 +36,22 @@ def lines(subject: Module | Function) -> list[Line]:
 
 
 def _paragraphs(module: Module) -> Iterator[list[Line]]:
-    variables = [show_global(each) for each in module.globals.values() if not each.not_modeled]
+    ops = [op for function in module.functions.values() for op in function.body.walk()]
+    metadata = MetadataPrinter(ops)
+    debug = DebugPrinter(metadata.definitions)
+    modeled = (each for each in module.globals.values() if not each.not_modeled)
+    variables = [show_global(each) + debug.of_global(each) for each in modeled]
     gone = _dangling(module, [*module.other_text, *variables])
     yield [Line(text) for text in module.other_text if text not in gone]
     yield [Line(text) for text in variables if text not in gone]
-    ops = [op for function in module.functions.values() for op in function.body.walk()]
-    metadata = MetadataPrinter(ops)
     kept = {_names_in(text)[0] for text in module.other_text if text.startswith("declare")}
     for function in module.functions.values():
         if function.name not in kept:
-            yield list(_function(function, metadata))
+            yield list(_function(function, metadata, debug))
     intrinsics = [(op.definition.form, op) for op in ops if op.spelling.startswith("llvm.")]
     declarations = {form.full_name(op): form.declaration(op) for form, op in intrinsics}
     yield [Line(text) for name, text in sorted(declarations.items()) if name not in kept]
+    yield [Line(text) for text in debug.lists()]
     yield [Line(text) for text in metadata.definitions]
 
 
@@ -64,14 +68,22 @@ def _names_in(text: str) -> list[str]:
     return [name_of(token) for token in tokenize(PATTERN, text) if token.kind == "global"]
 
 
-def _function(function: Function, metadata: MetadataPrinter) -> Iterator[Line]:
+def _function(
+    function: Function, metadata: MetadataPrinter, debug: DebugPrinter | None = None
+) -> Iterator[Line]:
     if function.not_modeled is not None:
         raise function.not_modeled
     names = InstructionPrinter(function)
     if function.is_declaration:
         yield Line(f"declare {_header(function, names)}", 0, function)
         return
-    yield Line(f"define {_header(function, names)} {{", 0, function)
+    subprogram = debug.begin(function) if debug else ""
+    yield Line(f"define {_header(function, names)}{subprogram} {{", 0, function)
+
+    def records(values: Iterable[Value]) -> Iterator[Line]:
+        texts = (debug.record(v, names.value(v)) for v in values) if debug and subprogram else ()
+        return (Line(text, 2) for text in texts if text)
+
     arriving = arrivals_in(function.body)
     for block in function.body.blocks:
         is_entry = block is function.body.entry
@@ -79,9 +91,12 @@ def _function(function: Function, metadata: MetadataPrinter) -> Iterator[Line]:
             yield Line(f"{names.bare(block)}:", 0, block)
         if not is_entry:
             yield from _phis(block, arriving[block], names)
+        yield from records(block.arguments)
         for op in block.ops:
             if not is_written_inline(op):
-                yield Line(_instruction(op, names) + metadata.attachments(op), 1, op)
+                attachments = metadata.attachments(op) + (debug.of_op(op) if debug else "")
+                yield Line(_instruction(op, names) + attachments, 1, op)
+                yield from records(op.results)
     yield Line("}")
 
 

@@ -68,6 +68,10 @@ class _ModuleReader:
         if snippets := [entity for entity in self.entities if entity.kind == "snippet"]:
             self._read_snippets(snippets)
         self.module.is_standard_text = self.tokens.is_standard
+        if "!DISubprogram" in self.tokens.text:
+            from ukernel.syntax.llvm.debug_info import read_debug_info
+
+            read_debug_info(self.module, self.tokens, self.entities)
         return self.module
 
     def _read_snippets(self, entities: list[Entity]) -> None:
