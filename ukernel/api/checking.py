@@ -1,6 +1,6 @@
 """Refinement checks between programs."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -75,12 +75,16 @@ def each_report(
     inputs: InputChoice = None,
     own_inputs: Mapping[str, str] | None = None,
     by_name: bool = False,
+    is_wanted: Callable[[Pair], bool] = lambda pair: True,
     semantics: Semantics | str | None = None,
     target_semantics: Semantics | str | None = None,
     engine: str = "auto",
     effort: float = 1,
 ) -> Iterator[Report | UkernelError]:
-    """A report on each obligation, or the error that kept it from being decided."""
+    """A report on each obligation, or the error that kept it from being decided.
+
+    A pair that `is_wanted` turns down is passed over, as one that is known to hold.
+    """
     with within_means():
         obligations = obligations_of(source, target, inputs, own_inputs, by_name=by_name)
     require_engine(engine)
@@ -103,7 +107,7 @@ def each_report(
     for each in obligations:
         try:
             match each:
-                case Pair():
+                case Pair() if is_wanted(each):
                     yield decided(each)
                 case Mismatch():
                     yield Report(source, other, each)
@@ -146,7 +150,24 @@ def _check_pair(
         return Report(source, target, error)
     if source._caller is None:
         report._check_again = partial(_afresh, source, target, inputs, sides, engine, budget.effort)
+        report._find_excuse = partial(_excuse, report, inputs, sides, engine, budget)
     return report
+
+
+def _excuse(
+    report: Report,
+    inputs: InputChoice,
+    sides: tuple[Semantics, Semantics],
+    engine: str,
+    budget: Budget,
+) -> str:
+    from ukernel.api.excuses import excuse_for
+
+    def recheck(source: Program, target: Program, other_inputs: InputChoice) -> str:
+        chosen = inputs if other_inputs is None else other_inputs
+        return _check_pair(source, target, chosen, sides, engine, budget).verdict
+
+    return excuse_for(report.source, report.target, report._comparison, recheck)
 
 
 def _afresh(

@@ -14,6 +14,7 @@ from ukernel.inputs.domain import Input, one_input
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.ir.our_choices import INDEX_WIDTH, reversing
+from ukernel.ir.registry import Language
 from ukernel.ir.types import element_of, is_index
 from ukernel.linking.interface import Mismatch
 from ukernel.phrases import Phrase, plain
@@ -21,7 +22,7 @@ from ukernel.rewriting.remarks import Remark
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.settings import Semantics
 from ukernel.views import before_after
-from ukernel.views.document import Document, Paragraph
+from ukernel.views.document import Document, Paragraph, prose
 from ukernel.views.drawn import Drawn
 from ukernel.views.style import verdict_banner
 from ukernel.views.verdict import how, placement_notes, reason
@@ -85,6 +86,7 @@ class Report(Drawn):
         # The difference between the modules that the counterexample brings to light.
         self._cause = outcome if isinstance(outcome, Mismatch) else None
         self._check_again: Callable[[], Verdict] | None = None
+        self._find_excuse: Callable[[], str] | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -210,9 +212,20 @@ class Report(Drawn):
     @property
     def _reason_phrase(self) -> Phrase:
         outcome, cause = self._outcome, [sentence(self._cause.reason)] if self._cause else []
-        if isinstance(outcome, Comparison):
-            return [*(f"{each} " for each in cause), *reason(outcome)]
-        return [error_sentence(outcome)] if isinstance(outcome, NotModeled) else cause
+        if not isinstance(outcome, Comparison):
+            return [error_sentence(outcome)] if isinstance(outcome, NotModeled) else cause
+        found: Phrase = [*(f"{each} " for each in cause), *reason(outcome)]
+        if not self._excuse:
+            return found
+        excuse = prose(self._excuse)
+        return excuse if self.verdict == "unknown" else [*excuse, " As IR: ", *found]
+
+    @cached_property
+    def _excuse(self) -> str:
+        """Why a compiler of C may be right all the same. Finding out takes further checks."""
+        is_llvm = self.source._module.language is Language.LLVM
+        is_needed = is_llvm and self.verdict != "refines"
+        return self._find_excuse() if is_needed and self._find_excuse else ""
 
     @property
     def _remarks(self) -> Sequence[Remark]:

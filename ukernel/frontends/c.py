@@ -66,8 +66,13 @@ def compile_to_ir(
     messages = _messages_in(output.messages, name, source)
     if not output.succeeded:
         raise _error_from(messages, source)
-    ir = _HEADER_TEXT.sub(r'\1, source: ""', output.printed)
+    ir = without_header_text(output.printed)
     return Compiled(ir, source, name, words, tuple(messages), folder)
+
+
+def without_header_text(ir: str) -> str:
+    """Debug info holds the text of every file, and that of our own headers is of no use."""
+    return _HEADER_TEXT.sub(r'\1, source: ""', ir)
 
 
 def arguments_for(flags: tuple[str, ...]) -> list[str]:

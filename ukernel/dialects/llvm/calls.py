@@ -51,13 +51,20 @@ def _calling(op: Op) -> None:
 
 @on_values("call.indirect", _calling)
 def call_through(
-    flow: Flow, *operands: SymbolicValue, convention: str = "ccc"
+    flow: Flow,
+    *operands: SymbolicValue,
+    convention: str = "ccc",
+    callees: tuple[str, ...] | None = None,
 ) -> list[SymbolicValue]:
     """Call the function at an address. One of the caller's is an unknown callee. It is UB if the
-    pointer is null, poison or undef, or if the function has another type."""
+    pointer is null, poison or undef, if the function has another type, or if `!callees` lists
+    only others."""
     *arguments, pointer = operands
     op, calls = flow.op, named_calls(flow.op)
     _require_modeled(flow, list(calls))
+    if unseen := {*(callees or ())} - {function.name for function in calls}:
+        message = f"!callees with @{min(unseen)}, whose address is not taken, is not modeled."
+        raise op.not_modeled(message)
     flow.require_number(pointer, "a call through a pointer that is {}")
     (is_local,) = flow.compute(_is_local, [pointer], I1)
     flow.give_up_if(is_local, "a call goes to memory on the stack or the heap")
@@ -68,10 +75,15 @@ def call_through(
         if function.not_modeled or function.is_variadic or has_type_of(op, function):
             reason = f"a call through a pointer goes to {function}, in a way that is not modeled"
             flow.give_up_if(flow.number(1, I1), reason)
-        flow.ub(f"{function} is called through a pointer, as a function of another type")
+        return undefined(f"{function} is called through a pointer, as a function of another type")
+
+    def undefined(reason: str) -> list[SymbolicValue]:
+        flow.ub(reason)
         return [flow.constant(result.type, "poison") for result in op.results]
 
     def call_among(functions: list[Function]) -> list[SymbolicValue]:
+        if not functions and callees is not None:
+            return undefined("a call goes to a function that its !callees does not list")
         if not functions:
             return flow.perform(unknown_call(op), [pointer, *arguments])
         named = access.address_of(flow, functions[0].name)
@@ -80,7 +92,7 @@ def call_through(
             is_it, partial(call_named, functions[0]), partial(call_among, functions[1:])
         )
 
-    return call_among(list(calls))
+    return call_among([each for each in calls if callees is None or each.name in callees])
 
 
 def _is_local(m: Machine, which: Bits, offset: Bits) -> Bits:

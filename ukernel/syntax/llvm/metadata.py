@@ -11,7 +11,7 @@ from ukernel.ir.promises import MetadataNode, Promise, find
 from ukernel.ir.types import I64, POINTER, FloatType, IntegerType, as_signed, element_of
 from ukernel.syntax import harmless
 from ukernel.syntax.llvm.keywords import PROMISING_METADATA
-from ukernel.syntax.llvm.lexer import key_of, read_alignment, read_number, read_size
+from ukernel.syntax.llvm.lexer import key_of, name_of, read_alignment, read_number, read_size
 from ukernel.syntax.llvm.outline import Entity, require_end
 from ukernel.syntax.llvm.types import TypeReader
 from ukernel.syntax.tokens import Token, Tokens
@@ -106,6 +106,12 @@ class MetadataReader:
                 _promise(op, Promise("noundef"), kind)
             elif op and kind.text in ("!tbaa", "!tbaa.struct"):
                 self._read_types(op, is_call, node, kind)
+            elif op and op.name == "call.indirect" and kind.text == "!callees":
+                op.attributes["callees"] = self._callees(node, kind)
+            elif op and op.name == "call" and kind.text == "!callees":
+                # A pass that makes a call direct leaves this behind.
+                if op.attributes["callee"] not in self._callees(node, kind):
+                    raise kind.not_modeled("a direct call that breaks its !callees is not modeled.")
             elif kind.text in ("!alias.scope", "!noalias"):
                 if op:
                     self._read_scopes_of(op, node, kind)
@@ -135,6 +141,19 @@ class MetadataReader:
                 example = "!{}" if name == "nonnull" else "!{i64 4}"
                 raise kind.invalid(f"{kind.text} needs a node such as {example}.")
         return _promise(op, Promise(name, None if number is None else str(number)), kind)
+
+    def _callees(self, node: int, kind: Token) -> tuple[str, ...]:
+        """`!{ptr @f, ptr @g}`. A function that has been deleted leaves `null` in its place."""
+        tokens, names = self.tokens, []
+        with self._inside(node) as is_list:
+            if not is_list:
+                raise _odd_node(kind)
+            for _ in tokens.until("}"):
+                if not tokens.accept("null"):
+                    if not tokens.accept("ptr") or not (name := tokens.accept_kind("global")):
+                        raise _odd_node(kind)
+                    names.append(name_of(name))
+        return tuple(names)
 
     def _classes(self, node: int, kind: Token) -> str:
         with self._inside(node) as is_list:
