@@ -212,11 +212,3 @@ def test_a_list_of_the_caller_is_followed():
     assert ukernel.check(pair("i32 @f(ptr %p)", body, body)).verdict == "refines"
     doubled = body.replace("%v, %w", "%v, %v")
     assert ukernel.check(pair("i32 @f(ptr %p)", body, doubled)).verdict == "wrong"
-
-
-def test_a_call_to_the_c_library_comes_with_advice():
-    program = ukernel.parse(
-        define("void @f()", "call i32 (ptr, ...) @printf(ptr null); ret void")
-        + "declare i32 @printf(ptr, ...)"
-    )
-    assert "void print(int)" in ukernel.check(program, program).reason

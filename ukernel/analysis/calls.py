@@ -1,12 +1,14 @@
 """The call graph: which function a call goes to, and what kind of function that is.
 
-A callee is defined in the module, or is one of C's heap functions, or else is *unknown*.
+A callee is defined in the module, or is part of C's library, or else is *unknown*. Of the library,
+the heap's functions are told apart, since objects begin and end there.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ukernel.analysis.cfg.graph import closure
-from ukernel.ir.implied_calls import ImpliedCall, with_implied_calls
+from ukernel.ir.accesses import PointerUse
+from ukernel.ir.implied_calls import ImpliedCall, library_call, with_implied_calls
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.queries import module_of
@@ -43,9 +45,21 @@ def heap_function(op: Op) -> str | None:
     return callee_of(op).name if op.name == "call" and is_heap_function(callee_of(op)) else None
 
 
+def allocates_on_heap(op: Op) -> bool:
+    site = library_call(op)
+    return site.allocates if site else heap_function(op) in ALLOCATORS
+
+
+def pointer_uses(op: Op) -> Sequence[PointerUse]:
+    """The reads and writes that its meaning declares, or that the library makes for it."""
+    site = library_call(op)
+    return site.uses if site else op.definition.meaning.accesses
+
+
 def is_unknown_call(op: Op) -> bool:
-    """Whether it calls a function that is only declared, other than C's heap functions."""
-    return op.name == "call" and callee_of(op).is_declaration and not heap_function(op)
+    """Whether it calls a function that is only declared, and that we know nothing of."""
+    is_declared = op.name == "call" and callee_of(op).is_declaration
+    return is_declared and not heap_function(op) and not library_call(op)
 
 
 def gives_new_object(op: Op) -> bool:

@@ -37,7 +37,7 @@ def promises_about_the_unseen(contracts: Contracts) -> dict[str, set[frozenset[P
             if not callee.is_declaration:
                 visit = callee, in_force.union(made_by.get(op, ()))
                 pending += [visit] if visit not in pending else []
-            elif not calls.is_heap_function(callee) and not lane_function(callee):
+            elif calls.is_unknown_call(op) and not lane_function(callee):
                 found.setdefault(callee.name, set()).add(_not_implied(contracts, op, in_force))
     return found
 

@@ -13,6 +13,7 @@ from ukernel.analysis.memory.points_to import PointsTo, Root
 from ukernel.attributes.callee_powers import powers_of
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import NotModeled
+from ukernel.ir.implied_calls import library_call
 from ukernel.ir.nodes import Function, Global, Op, Value
 from ukernel.ir.promises import TAIL, find
 from ukernel.ir.queries import function_of
@@ -53,7 +54,11 @@ def _may_reach_own_stack(points_to: PointsTo, call: Op) -> bool:
         kept = {root for root in points_to.escaped if isinstance(root, Op)}
         roots += (root for root in kept if _may_escape_before(points_to, root, call))
     own = [root for root in roots if isinstance(root, Op) and root.function is call.function]
-    accesses = all_accesses(PointsTo(callee_of(call))) if call.name == "call" else accesses_of(call)
+    if site := library_call(call):
+        used = (call.operands[use.pointer] for use in site.uses)
+        own = [root for root in own if any(root in points_to.roots(each) for each in used)]
+    is_defined = call.name == "call" and not site
+    accesses = all_accesses(PointsTo(callee_of(call))) if is_defined else accesses_of(call)
     return any(root.name == "alloca" for root in own) and bool(accesses or is_unknown_call(call))
 
 

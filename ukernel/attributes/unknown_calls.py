@@ -10,7 +10,6 @@ from ukernel.attributes.on_values import hold_to
 from ukernel.ir import types as ir
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.promises import Promise, find
-from ukernel.ir.target.c_library import advice_on
 from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
 from ukernel.semantics.lane_primitives import company
@@ -73,14 +72,11 @@ def _names_target_memory(promise: Promise) -> bool:
 def _require_modeled(flow: Flow, arguments: Sequence[SymbolicValue]) -> None:
     callee = callee_of(flow.op)
     types = [*(argument.type for argument in arguments), *callee.result_types]
-    has_memory = any(ir.OBJECT in ir.leaf_types(type) for type in types)
     trouble = None
     if find(callee.promises.whole, "nocreateundeforpoison"):
         trouble = "is nocreateundeforpoison"
     elif any(map(_names_target_memory, promises_of_call(flow.op).whole)):
         trouble = "uses memory that only its target knows"
-    elif advice_on(callee.name) and (callee.result_types or has_memory):
-        trouble = "is part of C's library"
     elif any(isinstance(type, ir.TensorType | ir.MemRefType) for type in callee.result_types):
         trouble = "is only declared and returns a memref or a tensor"
     elif any(isinstance(type, ir.TensorType) for type in types):
@@ -90,5 +86,5 @@ def _require_modeled(flow: Flow, arguments: Sequence[SymbolicValue]) -> None:
     ):
         trouble = "is only declared, is convergent, and is more than an event"
     if trouble:
-        message = f"a call to {callee}, which {trouble}, is not modeled.{advice_on(callee.name)}"
+        message = f"a call to {callee}, which {trouble}, is not modeled."
         raise NotModeled(message, flow.op.position)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
-from ukernel.analysis.calls import ALLOCATORS, calls_in, heap_function, reachable_from
+from ukernel.analysis.calls import allocates_on_heap, calls_in, reachable_from
 from ukernel.analysis.convergence.convergent_ops import convergent_ops
 from ukernel.analysis.memory.globals import GlobalImage, globals_of
 from ukernel.analysis.memory.locals import makes_pointers
@@ -130,7 +130,7 @@ class Executable:
     @property
     def may_fail_to_allocate(self) -> bool:
         may_be_null = self.semantics.allocation == "null"
-        return may_be_null and any(heap_function(op) in ALLOCATORS for op in self.ops())
+        return may_be_null and any(map(allocates_on_heap, self.ops()))
 
     def never_failing(self) -> Executable:
         """The same function, in the world where every allocation succeeds."""

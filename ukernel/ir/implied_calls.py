@@ -14,6 +14,7 @@ from ukernel.ir.queries import module_of
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.target.abi import convention_of
+from ukernel.ir.target.c_library import LibraryCall
 from ukernel.ir.types import FloatType, IntegerType, PointerType, Type, VectorType, parts_of
 
 # How the names of the functions that we make up begin.
@@ -59,6 +60,23 @@ def _cached_on_op(make: Callable[..., ImpliedCall]) -> Callable[..., ImpliedCall
         return call
 
     return made
+
+
+def library_call(op: Op) -> LibraryCall | None:
+    """What the op is as a call to C's library, if it is one."""
+    if op.name != "call":
+        return None
+    if isinstance(op, ImpliedCall):
+        callee = op.callee if op.callee is module_of(op).functions.get(op.callee.name) else None
+    else:
+        callee = module_of(op).functions.get(str(op.attributes["callee"]))
+    if callee is None or not callee.is_declaration:
+        return None
+    key = callee, op.block, op.operands, op.promises, callee.promises
+    if key not in op.implied:
+        op.implied[key] = LibraryCall.of(op, callee)
+    site: LibraryCall | None = op.implied[key]
+    return site
 
 
 def with_implied_calls(function: Function) -> Iterator[Op]:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import field, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import groupby
 from operator import attrgetter
 
 from ukernel.ir.errors import source_of
 from ukernel.ir.types import FloatType, Type
 from ukernel.phrases import Phrase, Word, joined, plain
 from ukernel.records import record
+from ukernel.semantics import output
 from ukernel.semantics.c_words import in_c_words
 from ukernel.semantics.notation import ValueNotation
 from ukernel.semantics.values import (
     Addresses,
     Cause,
     Datum,
+    Number,
     Poison,
     Scalar,
     datum_of,
@@ -31,13 +34,14 @@ from ukernel.semantics.values import (
 PRINT_TEXT = "print("
 
 _MOST_EVENTS = 6
+_MOST_BYTES = 2000
 
 _Named = tuple[tuple[str, Datum], ...]
 
 
 @record
 class Event:
-    """A print, or a call to a function that is only declared."""
+    """A print, a byte of output, or a call to a function that is only declared."""
 
     callee: str
     arguments: tuple[Datum, ...]
@@ -131,9 +135,18 @@ class Outline:
         data, count = self.data(scalars), len(self.types) - len(self.buffers)
         return Returns(data[:count], tuple(zip(self.buffers, data[count:], strict=True)))
 
-    def event(self, callee: str, scalars: Iterable[Scalar], will_return: bool) -> Event:
+    def events(self, callee: str, scalars: Iterable[Scalar], will_return: bool) -> list[Event]:
+        """Those of one step: one for each byte that it writes, or else just one."""
+        if written := output.written_by(callee):
+            text = output.rendered(written[1], [n for n in scalars if isinstance(n, Number)])
+            return [_byte_written(written[0], byte, will_return) for byte in text]
         shown = self.returns(scalars)
-        return Event(callee, shown.values, will_return, self.lane, shown.memory)
+        return [Event(callee, shown.values, will_return, self.lane, shown.memory)]
+
+
+@cache
+def _byte_written(stream: str, byte: str, will_return: bool) -> Event:
+    return Event(output.writing(stream, byte), (), will_return)
 
 
 @record
@@ -172,6 +185,20 @@ class Behavior:
         # No lane's events come before another's, so one order stands for all.
         if self.events and self.events[0].lane is not None:
             object.__setattr__(self, "events", tuple(sorted(self.events, key=attrgetter("lane"))))
+
+    @property
+    def stdout(self) -> str:
+        """The text that it writes there. If it writes forever, this is how that begins."""
+        return self._text_on("stdout")
+
+    @property
+    def stderr(self) -> str:
+        return self._text_on("stderr")
+
+    def _text_on(self, stream: str) -> str:
+        written = filter(None, (output.written_by(event.callee) for event in self._all_events()))
+        text = "".join(byte for own, byte in written if own == stream)
+        return text.encode("latin-1").decode(errors="replace")
 
     def _of_lane(self, lane: int | None) -> Behavior:
         """The same behavior with the events of one lane alone."""
@@ -248,32 +275,54 @@ def reason_of(cause: Cause) -> str:
 class BehaviorNotation(ValueNotation):
     """How behaviors are written. `str(behavior)` uses it, so it stands beside them."""
 
-    def events(self, events: Sequence[Event]) -> Phrase:
+    # What a program reads is among its inputs, and need not be told again.
+    shows_reads = False
+
+    def events(self, events: Sequence[Event], verb: str = "prints") -> Phrase:
         by_lane: dict[int, list[Event]] = {}
         for event in events:
             if event.lane is None:
-                return self._in_order(events)
+                return self._in_order(events, verb)
             by_lane.setdefault(event.lane, []).append(event)
-        told = {lane: self._in_order(by_lane[lane]) for lane in sorted(by_lane)}
+        told = {lane: self._in_order(by_lane[lane], verb) for lane in sorted(by_lane)}
         return joined("; ", self._with_their_lanes(told))
 
-    def _in_order(self, events: Sequence[Event]) -> Phrase:
-        if len(events) > _MOST_EVENTS:
-            skipped = f", … {len(events) - _MOST_EVENTS + 1} more …, "
-            first, last = events[: _MOST_EVENTS - 2], events[-1:]
-            return [*self._in_order(first), skipped, *self._in_order(last)]
-        calls = (
-            [Word(event.callee, "event")]
-            if event.callee.startswith(PRINT_TEXT) and not event.arguments
-            else [
-                Word(f"{event.callee}(", "event"),
-                *joined(", ", map(self.datum, event.arguments)),
-                Word(")", "event"),
-                *([" with ", *self._memory(event.memory)] if event.memory else []),
-            ]
-            for event in events
-        )
-        return joined(", ", calls)
+    def parts(self, events: Sequence[Event]) -> list[Event | tuple[str, str]]:
+        """What is told of the events. Bytes in a row make one text, with its stream."""
+        told = (e for e in events if self.shows_reads or not output.is_quiet(e.callee))
+        found: list[Event | tuple[str, str]] = []
+        for stream, group in groupby(told, lambda e: (output.written_by(e.callee) or [""])[0]):
+            run = list(group)
+            found += [(stream, "".join(event.callee[-1] for event in run))] if stream else run
+        return found
+
+    def _in_order(self, events: Sequence[Event], verb: str) -> Phrase:
+        def told(part: Event | tuple[str, str]) -> Phrase:
+            return self._call(part) if isinstance(part, Event) else self._output(*part, verb)
+
+        parts = self.parts(events)
+        if len(parts) > _MOST_EVENTS and all(isinstance(part, Event) for part in parts):
+            skipped = [f"… {len(parts) - _MOST_EVENTS + 1} more …"]
+            return joined(", ", [*map(told, parts[: _MOST_EVENTS - 2]), skipped, told(parts[-1])])
+        return joined(", ", map(told, parts))
+
+    def _output(self, stream: str, text: str, verb: str) -> Phrase:
+        shown: Phrase = [Word(output.quoted(text), "event")]
+        if len(text) > _MOST_BYTES:
+            ends = text[: _MOST_BYTES // 2], text[-_MOST_BYTES // 2 :]
+            first, last = (Word(output.quoted(end), "event") for end in ends)
+            shown = [first, f" … {len(text) - _MOST_BYTES:,} more bytes … ", last]
+        return [f"{verb} ", *shown, *([" on stderr"] if stream == "stderr" else [])]
+
+    def _call(self, event: Event) -> Phrase:
+        if event.callee.startswith(PRINT_TEXT) and not event.arguments:
+            return [Word(event.callee, "event")]
+        return [
+            Word(f"{event.callee}(", "event"),
+            *joined(", ", map(self.datum, event.arguments)),
+            Word(")", "event"),
+            *([" with ", *self._memory(event.memory)] if event.memory else []),
+        ]
 
     def _memory(self, memory: Iterable[tuple[str, Datum]]) -> Phrase:
         return joined(" and ", ([f"{name} = ", *self.datum(value)] for name, value in memory))
@@ -292,18 +341,24 @@ class BehaviorNotation(ValueNotation):
                 return [Word("aborts", "abort"), f' with "{message}"']
             case RunsForever(cycle, must_unwind=True):
                 ub = Word("undefined behavior under willreturn", "ub")
-                return [Word("repeats forever", "endless"), " ", *self.events(cycle), ", ", ub]
+                return [Word("repeats forever", "endless"), *self.cycle(cycle), ", ", ub]
             case RunsForever(cycle) if cycle:
-                return [Word("repeats forever", "endless"), " ", *self.events(cycle)]
+                return [Word("repeats forever", "endless"), *self.cycle(cycle)]
             case RunsForever():
                 return [Word("runs forever", "endless")]
             case UndefinedBehavior(after_noreturn=True):
                 return [Word("never returns", "abort")]
         return [Word("undefined behavior", "ub")]
 
+    def cycle(self, events: Sequence[Event]) -> Phrase:
+        return [" ", *(self.events(events, "printing") or ["reading input"])]
+
     def behavior(self, behavior: Behavior) -> Phrase:
-        events = [*self.events(behavior.events), ", then "] if behavior.events else []
-        return [*events, *self.ending(behavior)]
+        events, ending = in_whole_lines(behavior).events, self.ending(in_whole_lines(behavior))
+        if status := _exit_status(behavior):
+            events, ending = events[:-1], [Word("exits", "abort"), " with ", *self.datum(*status)]
+        told = self.events(events)
+        return [*told, *([", then "] if told else []), *ending]
 
     def explained(self, behavior: Behavior) -> Phrase:
         """The behavior, and where its poison or its UB comes from."""
@@ -318,6 +373,27 @@ class BehaviorNotation(ValueNotation):
     def _in_play(self, named: Iterable[tuple[str, Datum]]) -> list[tuple[str, Datum]]:
         """Those of the named values that are not `idle`."""
         return [(name, value) for name, value in named if name not in self.idle]
+
+
+def in_whole_lines(behavior: Behavior) -> Behavior:
+    """The same behavior. If it prints forever, its cycle is turned so as to end with a line."""
+    ending, newline = behavior.ending, output.writing("stdout", "\n")
+    if not isinstance(ending, RunsForever):
+        return behavior
+    ends = [at + 1 for at, event in enumerate(ending.cycle) if event.callee == newline]
+    if not ends or len(ending.cycle) in ends:
+        return behavior
+    first, rest = ending.cycle[: ends[0]], ending.cycle[ends[0] :]
+    return Behavior(behavior.events + first, replace(ending, cycle=rest + first))
+
+
+def _exit_status(behavior: Behavior) -> tuple[Datum, ...]:
+    """The argument of the call to C's exit with which it ends, if it does."""
+    last = behavior.events[-1] if behavior.events else None
+    never_returns = getattr(behavior.ending, "after_noreturn", False)
+    if last and never_returns and last.callee in ("exit", "_Exit") and not last.memory:
+        return last.arguments if len(last.arguments) == 1 else ()
+    return ()
 
 
 def causes_in(behavior: Behavior) -> list[Cause]:

@@ -66,13 +66,15 @@ def _rows(moments: Sequence[LaneMoment]) -> list[_Row]:
 
     def says_something(moment: LaneMoment) -> bool:
         has_values = moment.values and moment.subject not in meeting
-        return bool(has_values or moment.role != "computes" or moment.event or moment.is_last)
+        return bool(has_values or moment.role != "computes" or moment.events or moment.is_last)
 
     return [row for row in rows.values() if any(map(says_something, row.values()))]
 
 
 def _is_notable(row: _Row) -> bool:
-    if any(m.is_last or m.event or m.chose or m.role in ("meets", "returns") for m in row.values()):
+    if any(
+        m.is_last or m.events or m.chose or m.role in ("meets", "returns") for m in row.values()
+    ):
         return True
     return len({moment.given for moment in row.values()}) > 1
 
@@ -114,8 +116,8 @@ class _TimelineRows:
 
     def _cell(self, moment: LaneMoment) -> Phrase:
         given = moment.given
-        if moment.event:
-            arguments = moment.event.arguments
+        if moment.events:
+            arguments = moment.events[-1].arguments
             given = tuple(
                 a
                 for a in arguments

@@ -168,9 +168,10 @@ class _AnnotatedTrace:
             if values := self._values(moments, result):
                 named = [f"{result} = "] if op.regions or len(op.results) > 1 else []
                 notes.append([*named, *values, *self._remark(moments, result)])
-        if events := [moment.event for moment in moments if moment.event]:
-            # The memory that a callee can see is drawn below.
-            notes.append(self.notation.events([replace(each, memory=()) for each in events]))
+        # The memory that a callee can see is drawn below.
+        events = [replace(each, memory=()) for moment in moments for each in moment.events]
+        if told := self.notation.events(events):
+            notes.append(told)
         notes += self._effects(moments)
         notes += [self._picks(op, picks) for moment in moments for picks in moment.picks][:4]
         if reason := self._ub_at(op):

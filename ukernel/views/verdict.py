@@ -191,7 +191,7 @@ def _fault(comparison: Comparison, witness: Witness) -> Phrase:
     ):
         phrase += [f" ({reasons})"]
     options = families(ours) if ours.is_exact and len(ours) <= 4096 else []
-    if 0 < len(options) <= 2 and all(len(option.events) <= 4 for option in options):
+    if 0 < len(options) <= 2 and all(len(notation.parts(option.events)) <= 4 for option in options):
         actions = dict.fromkeys(tuple(_action(notation.essence(o), notation)) for o in options)
         return [*phrase, f". {whose} can only ", *joined(", or ", actions), "."]
     return [*phrase, ". No execution of the source allows that."]
@@ -200,19 +200,21 @@ def _fault(comparison: Comparison, witness: Witness) -> Phrase:
 def _action(behavior: behaviors.Behavior, notation: Notation) -> Phrase:
     """The behavior as something that a program can do."""
     ending: Phrase
+    behavior = behaviors.in_whole_lines(behavior)
     match behavior.ending:
         case behaviors.Returns():
             ending = ["return", *notation.ending(behavior)[1:]]
         case behaviors.Aborts(message):
             ending = [Word("abort", "abort"), f' with "{message}"']
         case behaviors.RunsForever(cycle) if cycle:
-            ending = [Word("repeat forever", "endless"), " ", *notation.events(cycle)]
+            ending = [Word("repeat forever", "endless"), *notation.cycle(cycle)]
         case behaviors.RunsForever():
             ending = [Word("run forever", "endless")]
         case behaviors.UndefinedBehavior(after_noreturn=True):
             ending = [Word("never return", "abort")]
         case behaviors.UndefinedBehavior():
             ending = ["have ", Word("undefined behavior", "ub")]
-    if behavior.events:
-        return ["call ", *notation.events(behavior.events), " and then ", *ending]
+    if parts := notation.parts(behavior.events):
+        verb = ["call "] if isinstance(parts[0], behaviors.Event) else []
+        return [*verb, *notation.events(behavior.events, "print"), " and then ", *ending]
     return ending

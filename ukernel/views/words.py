@@ -156,9 +156,14 @@ class _Outline(Notation):
                 return self.behavior(behavior)
         return super().explained(behavior)
 
-    def events(self, events: Sequence[Event]) -> Phrase:
-        callees = dict.fromkeys(event.callee for event in events)
-        return ["calls to ", *joined(", ", ([Word(callee, "event")] for callee in callees))]
+    def events(self, events: Sequence[Event], verb: str = "prints") -> Phrase:
+        parts = self.parts(events)
+        callees = dict.fromkeys(part.callee for part in parts if isinstance(part, Event))
+        calls = ["calls to ", *joined(", ", ([Word(callee, "event")] for callee in callees))]
+        prints = not all(isinstance(part, Event) for part in parts)
+        return joined(
+            ", ", [[f"{verb} ", Word("text", "event")]] * prints + [calls] * bool(callees)
+        )
 
 
 def outline_lines(behaviors: Collection[Behavior]) -> list[Phrase]:

@@ -6,7 +6,7 @@ from math import gcd
 from ukernel.analysis.calls import heap_function
 from ukernel.analysis.memory.points_to import PointsTo, constant_offset
 from ukernel.ir.accesses import PointerEffect, PointerUse
-from ukernel.ir.implied_calls import with_implied_calls
+from ukernel.ir.implied_calls import library_call, with_implied_calls
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, find
@@ -30,7 +30,7 @@ class MemoryAccess:
     # A load or a store has a type. A copy or a fill has a length. A free has neither.
     type: Type | None = None
     length: Value | None = None
-    # It may leave out some of the bytes, or all.
+    # It may leave out some of the bytes, or all. The library's accesses are such, with no length.
     is_partial: bool = False
 
     @property
@@ -46,13 +46,15 @@ class MemoryAccess:
 
     @property
     def frees(self) -> bool:
-        return self.type is None and self.length is None
+        return self.type is None and self.length is None and not self.is_partial
 
 
 def accesses_of(op: Op) -> list[MemoryAccess]:
-    """Those that its meaning declares. A call has none of its own, unless it frees."""
+    """Those that its meaning declares. A call has none, unless it goes to C's library."""
     if heap_function(op) in ("free", "realloc"):
         return [MemoryAccess(op, 0, True)]
+    if site := library_call(op):
+        return [MemoryAccess(op, use.pointer, use.writes, is_partial=True) for use in site.uses]
     return [_declared(op, use) for use in op.definition.meaning.accesses]
 
 

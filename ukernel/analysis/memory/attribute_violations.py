@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Literal
 
-from ukernel.analysis.calls import heap_function
+from ukernel.analysis.calls import heap_function, pointer_uses
 from ukernel.analysis.memory.accesses import MemoryAccess, all_accesses
 from ukernel.analysis.memory.points_to import PointsTo, Root, is_shared
 from ukernel.ir.accesses import PointerEffect
+from ukernel.ir.implied_calls import library_call
 from ukernel.ir.nodes import Global, Op, Value
 from ukernel.ir.promises import PromiseList, Promises, find, may_capture
 from ukernel.records import record
@@ -78,6 +79,9 @@ def _of_function(points_to: PointsTo, promises: PromiseList) -> Iterator[Violati
         if "write" not in allowed_access(promises, "inaccessiblemem"):
             for op in filter(heap_function, points_to.ops):
                 yield Violation(op, "doubt", f"a use of the heap, though {promise}")
+            for site in filter(None, map(library_call, points_to.ops)):
+                if site.is_impure:
+                    yield Violation(site.op, "doubt", f"an effect of {site.name}, though {promise}")
     if find(promises, "nofree"):
         for access in accesses:
             if access.frees:
@@ -174,7 +178,8 @@ def _captures(points_to: PointsTo, argument: Value, promises: PromiseList) -> It
 def _captured_as_a_number(op: Op) -> set[str]:
     """Which parts of a pointer the op gives away by making a number of it. A volatile access
     shows the address to a device."""
-    if op.has(PointerEffect.EXPOSES):
+    site = library_call(op)
+    if op.has(PointerEffect.EXPOSES) or (site and site.given_away):
         return {"address", "provenance"}
     gives_address = op.has(PointerEffect.READS_ADDRESS) and not op.has(PointerEffect.MOVES)
     return {"address"} if gives_address or op.attributes.get("volatile") else set()
@@ -199,7 +204,7 @@ def _stores_away(points_to: PointsTo, op: Op, root: Root) -> bool:
         use.writes
         and any(held is root for held, _ in points_to.written_by(op, use))
         and not all(map(_is_alloca, points_to.roots(op.operands[use.pointer])))
-        for use in op.definition.meaning.accesses
+        for use in pointer_uses(op)
     )
 
 

@@ -11,12 +11,13 @@ from ukernel.analysis.calls import is_unknown_call, reachable_from
 from ukernel.analysis.memory.points_to import constant_offset
 from ukernel.ir import types as ir
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.implied_calls import addressed_functions
+from ukernel.ir.implied_calls import addressed_functions, library_call
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
-from ukernel.ir.queries import module_of, ops_of
+from ukernel.ir.queries import count_uses, function_of, module_of, ops_of
+from ukernel.ir.target.c_library import stream_number
 from ukernel.records import record
-from ukernel.semantics.objects import Filler, Object, ObjectKind
+from ukernel.semantics.objects import NULL, Filler, Object, ObjectKind
 
 # One piece of an initializer: its offset, its type and its contents. A pointer is a global's name
 # and an offset. "hidden" is the distance between two globals, which only the linker knows.
@@ -40,6 +41,8 @@ class GlobalImage:
         align = variable.alignment(layout)
         kind = ObjectKind.CONSTANT if variable.is_constant else ObjectKind.GLOBAL
         object = Object(f"@{variable.name}", kind, layout.size_of(variable.type), align)
+        if stream := stream_number(variable):
+            return GlobalImage(object, ((0, ir.POINTER, (NULL, stream)),))
         value = variable.initializer
         return GlobalImage(object, tuple(_initial(value, 0, module)) if value else ())
 
@@ -141,13 +144,30 @@ def _offsets(type: ir.Type, layout: DataLayout) -> list[int]:
 
 def is_only_read(module: Module, name: str) -> bool:
     """Whether no code can change a global: it is private, and its address only leads to loads."""
-    return _has_only_uses(module, name, lambda op: op.operands if op.name in _READING else ())
+
+    def readers(op: Op) -> Sequence[Value]:
+        return op.operands if op.name in _READING else _lent_to_library(op, may_write=False)
+
+    return _has_only_uses(module, name, readers)
+
+
+def _lent_to_library(op: Op, *, may_write: bool) -> list[Value]:
+    """The operands of a call to C's library of which no pointer outlives the call."""
+    site = library_call(op)
+    if site is None or site.given_away or {"end", "compare"} & {*site.kinds}:
+        return []
+    is_returned = op.results and count_uses(function_of(op))[op.results[0]]
+    barred = {use.pointer for use in site.uses if use.writes and not may_write}
+    barred |= {site.returned} if is_returned and site.returned is not None else set()
+    return [each for each in op.operands if each not in {op.operands[at] for at in barred}]
 
 
 def never_escapes(module: Module, name: str) -> bool:
     def addresses(op: Op) -> Sequence[Value]:
         if op.name == "store":
             return op.operands[1:] if op.operands[0].type != ir.POINTER else ()
+        if op.name == "call":
+            return _lent_to_library(op, may_write=True)
         moves_bytes = any(use.length is not None for use in op.definition.meaning.accesses)
         return op.operands if moves_bytes or op.name in (*_READING, "icmp") else ()
 
@@ -156,11 +176,13 @@ def never_escapes(module: Module, name: str) -> bool:
 
 def _has_only_uses(module: Module, name: str, allowed: Callable[[Op], Sequence[Value]]) -> bool:
     """Whether it is private, and each op uses its address only as one of the allowed operands."""
-    if name not in module.globals or _PRIVATE.isdisjoint(module.globals[name].modifiers):
+    if (variable := module.globals.get(name)) is None:
         return False
-    unread = [each.not_modeled for each in module.functions.values()]
-    if any(unread) or any(each.not_modeled for each in module.globals.values()):
-        return False
+    # No other module is taken to assign to stdout.
+    if not stream_number(variable):
+        others: list[Function | Global] = [*module.functions.values(), *module.globals.values()]
+        if _PRIVATE.isdisjoint(variable.modifiers) or any(each.not_modeled for each in others):
+            return False
 
     def leads_to_it(value: Value) -> bool:
         op = value.op
@@ -224,7 +246,7 @@ def is_fixed(variable: Global, module: Module, entry: Function) -> bool:
     In general it need not, since a function may be called at any time. But @main runs first.
     """
     is_unchanged = variable.is_constant or entry.runs_first or is_only_read(module, variable.name)
-    return is_unchanged and variable.definitive_initializer is not None
+    return is_unchanged and bool(variable.definitive_initializer or stream_number(variable))
 
 
 def _are_counterparts(both: Sequence[Global | None], modules: Sequence[Module]) -> bool:

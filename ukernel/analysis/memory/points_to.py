@@ -17,7 +17,7 @@ from ukernel.analysis import calls
 from ukernel.ir import types as ir
 from ukernel.ir.accesses import PointerEffect, PointerUse
 from ukernel.ir.errors import InvalidProgram
-from ukernel.ir.implied_calls import with_implied_calls
+from ukernel.ir.implied_calls import library_call, with_implied_calls
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Op, Value
 from ukernel.ir.promises import may_capture
@@ -137,17 +137,23 @@ class PointsTo:
 
     def written_by(self, op: Op, use: PointerUse) -> set[Place]:
         """Where the pointers may point that a write puts in memory."""
-        return self._read_by(op) if use.value is None else self.places(op.operands[use.value])
+        if use.value is None:
+            return self._read_by(op)
+        value = op.operands[use.value]
+        return self._anywhere_in(value) if op.name == "call" else self.places(value)
+
+    def _anywhere_in(self, pointer: Value) -> set[Place]:
+        return {(root, None) for root in self.roots(pointer)}
 
     def _read_by(self, op: Op) -> set[Place]:
-        read = (use for use in op.definition.meaning.accesses if not use.writes)
+        read = (use for use in calls.pointer_uses(op) if not use.writes)
         return set().union(*(self._loaded(op.operands[use.pointer]) for use in read))
 
     def _visit(self, op: Op) -> None:
         """Add what the op implies to the places of its results, and to what memory holds."""
         for edge in op.edges:
             self._pass(edge.arguments, edge.target.arguments)
-        for use in op.definition.meaning.accesses:
+        for use in calls.pointer_uses(op):
             if use.writes:
                 self._store(self.written_by(op, use), self.roots(op.operands[use.pointer]))
         match op.name:
@@ -161,6 +167,9 @@ class PointsTo:
                 return
             case "call" if calls.heap_function(op) == "realloc":
                 self._store(self._loaded(op.operands[0]), [op])
+            case "call" if site := library_call(op):
+                for at in site.given_away:
+                    self._store(self._anywhere_in(op.operands[at]), ["unknown"])
             case "call" if calls.is_unknown_call(op):
                 self._visit_unknown_call(op)
                 self._store(self.stored_in("unknown"), [op] if calls.gives_new_object(op) else [])
@@ -184,8 +193,10 @@ class PointsTo:
         self._store(self.stored_in("unknown"), (root for root in reached if isinstance(root, Op)))
 
     def _made_by(self, op: Op) -> set[Place]:
-        if op.name == "alloca" or calls.heap_function(op) in calls.ALLOCATORS:
+        if op.name == "alloca" or calls.allocates_on_heap(op):
             return {(op, 0)}
+        if (site := library_call(op)) and site.returned is not None:
+            return self._anywhere_in(op.operands[site.returned])
         if calls.gives_new_object(op):
             return {(op, None)}
         if op.name == "global":

@@ -9,6 +9,7 @@ from ukernel.attributes.coverage import require_builtin
 from ukernel.dialects.common.heap import call_heap_function
 from ukernel.ir import rules
 from ukernel.ir.errors import suggestion
+from ukernel.ir.implied_calls import library_call
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
 from ukernel.ir.rules import require
@@ -96,12 +97,16 @@ def _call(op: Op) -> None:
 @on_values("call", _call)
 def call(flow: Flow, *arguments: SymbolicValue, callee: str) -> list[SymbolicValue]:
     """Run a defined function, or make an event of a call to a declared one. Arguments and
-    results are passed whole: a call does not freeze. C's malloc, calloc, realloc and free do
-    what C says, and are not events."""
+    results are passed whole: a call does not freeze. The functions of C's library, such as
+    malloc, strlen and printf, do what C says."""
     require_fitting_call(flow)
     if heap_function(flow.op):
         require_builtin(flow.op, callee)
         return call_heap_function(flow, arguments)
+    if site := library_call(flow.op):
+        from ukernel.dialects.common.libc import call_library  # Most programs never need it.
+
+        return call_library(flow, site, arguments)
     function = callee_of(flow.op)
     if function.is_variadic and not powers_of(flow.op).is_event:
         message = f"{function} takes a variable number of arguments, but is no event."

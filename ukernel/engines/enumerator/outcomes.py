@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import count
 
 import numpy as np
@@ -13,6 +14,7 @@ from ukernel.engines.enumerator.arrays import Array, ascending, end_to_end, grou
 from ukernel.engines.enumerator.sets import TAG, Column, SetTable, keys_of
 from ukernel.engines.limits import Limit
 from ukernel.semantics.behaviors import Aborts, Behavior, Ending, Event, Outline, UndefinedBehavior
+from ukernel.semantics.output import written_by
 from ukernel.semantics.steps import Emit
 from ukernel.semantics.values import Scalar
 
@@ -40,27 +42,34 @@ class TraceTrie:
         first, inverse = group([traces, *keys_of(values)])
         distinct = [argument.take(first) for argument in values]
         kind = call.callee, call.outline, will_return
-        ids = []
+        ids, writes = [], written_by(call.callee) is not None
         columns = [zip(self.sets.scalars(a), a.all_tags.tolist(), strict=True) for a in distinct]
         for earlier, *tagged in zip(traces[first].tolist(), *columns, strict=True):
             key = kind, earlier, *tagged
             if key not in self._ids:
                 scalars = (scalar for scalar, _ in tagged)
-                event = call.outline.event(call.callee, scalars, will_return)
-                self._links.append((earlier, event))
-                self._ids[key] = len(self._links)
+                events = call.outline.events(call.callee, scalars, will_return)
+                self._ids[key] = reduce(self._writing if writes else self._link, events, earlier)
             ids.append(self._ids[key])
         return np.array(ids, TAG)[inverse]
 
-    def events(self, trace: int) -> tuple[Event, ...]:
+    def _link(self, earlier: int, event: Event) -> int:
+        self._links.append((earlier, event))
+        return len(self._links)
+
+    def _writing(self, earlier: int, byte: Event) -> int:
+        """Equal text gets the same trace, whichever calls wrote it."""
+        key = earlier, byte.callee, byte.will_return
+        if key not in self._ids:
+            self._ids[key] = self._link(earlier, byte)
+        return self._ids[key]
+
+    def events(self, trace: int, since: int = 0) -> tuple[Event, ...]:
         events = []
-        while trace:
+        while trace != since:
             trace, event = self._links[trace - 1]
             events.append(event)
         return tuple(reversed(events))
-
-    def last(self, trace: int) -> Event:
-        return self._links[trace - 1][1]
 
     def shortened(self, trace: int, by: int) -> int:
         """The trace without its last `by` events."""

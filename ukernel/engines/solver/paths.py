@@ -265,7 +265,8 @@ class Paths(Bundle[SolverValue]):
 
     def emit(self, step: steps.Emit, will_return: bool) -> None:
         arguments = self.show(self.read(step.reads), step.outline)
-        self.events += (SolverEvent((step.callee, step.outline), arguments, will_return),)
+        event = SolverEvent((step.callee, step.outline), arguments, will_return)
+        self.events += (event,) if arguments else event.spelled_out(self.terms)
         if step.lane is not None:
             self.events = tuple(sorted(self.events, key=lambda event: event.lane or 0))
 

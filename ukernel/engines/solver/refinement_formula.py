@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 
 import z3
 
@@ -14,6 +14,8 @@ from ukernel.engines.solver.skolem_candidates import SkolemCandidates
 from ukernel.engines.solver.terms import Formula, Term, Terms, occurring
 from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.refinement import events_that_survive
+
+_Events = tuple[SolverEvent, ...]
 
 
 class _Rules:
@@ -28,6 +30,7 @@ class _Rules:
         # For each value that is shown, that the source's allows the target's.
         self.parts: list[Formula] = []
         self._known: dict[tuple[SolverEvent, SolverEvent], Formula] = {}
+        self._spelled: dict[Outcome, _Events] = {}
 
     def refines(self, source: Sequence[Outcome], target: Sequence[Outcome]) -> Formula:
         terms = self.terms
@@ -38,7 +41,21 @@ class _Rules:
         )
 
     def allows(self, source: Outcome, target: Outcome) -> Formula:
-        ours, theirs = source.events, target.events
+        """A number that both print is compared whole. If that fails, known ones become digits."""
+        found = self._allows(source, source.events, target, target.events)
+        if z3.is_false(found):
+            ours, theirs = self._spelled_out(source), self._spelled_out(target)
+            if (ours, theirs) != (source.events, target.events):
+                return self._allows(source, ours, target, theirs)
+        return found
+
+    def _spelled_out(self, outcome: Outcome) -> _Events:
+        if outcome not in self._spelled:
+            each = (event.spelled_out(self.terms) for event in outcome.events)
+            self._spelled[outcome] = tuple(chain.from_iterable(each))
+        return self._spelled[outcome]
+
+    def _allows(self, source: Outcome, ours: _Events, target: Outcome, theirs: _Events) -> Formula:
         unexplored = isinstance(source.ending, Limit)
         if isinstance(source.ending, UndefinedBehavior) or (unexplored and self.benefit_of_doubt):
             ours, theirs = _before_ub(ours, theirs)

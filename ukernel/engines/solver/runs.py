@@ -15,8 +15,10 @@ import z3
 from ukernel.engines.budget import Meter
 from ukernel.engines.limits import Limit
 from ukernel.engines.solver.oracle import Oracle
-from ukernel.engines.solver.terms import Formula, Term, same, substitute
+from ukernel.engines.solver.terms import Formula, Term, Terms, same, substitute
+from ukernel.ir.types import I8
 from ukernel.records import record
+from ukernel.semantics import output
 from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedBehavior
 
 # Where a pick began (an argument's place, or the op that made it), then each use it went through.
@@ -30,6 +32,8 @@ SolverEnding = Outline | Aborts | RunsForever | UndefinedBehavior | Limit
 
 # The width of a pick that selects a member of one of the environment's sets.
 MEMBER = 16
+
+_ONE_BYTE = Outline((I8,))
 
 
 class Member(NamedTuple):
@@ -92,6 +96,19 @@ class SolverEvent:
     @property
     def lane(self) -> int | None:
         return self.kind[1].lane
+
+    def spelled_out(self, terms: Terms) -> tuple[SolverEvent, ...]:
+        """If it writes text that is known, an event for each byte. Otherwise the event itself."""
+        written = output.written_by(self.kind[0])
+        if not written or (self.arguments and written[1] == "%c"):
+            return (self,)
+        numbers = [z3.simplify(each.bits) for each in self.arguments]
+        if not all(map(z3.is_bv_value, numbers)):
+            return (self,)
+        text = output.rendered(written[1], [each.as_long() for each in numbers])
+        kind = output.writing(written[0], "%c"), _ONE_BYTE
+        values = (SolverValue(terms.constant(ord(byte), 8), terms.false) for byte in text)
+        return tuple(SolverEvent(kind, (value,), self.will_return) for value in values)
 
 
 @record(eq=False)

@@ -88,9 +88,10 @@ def outcome_in(model: z3.ModelRef, run: Run) -> Outcome:
 def behavior_of(outcome: Outcome, scalar: Callable[[SolverValue], Scalar]) -> Behavior:
     assert not isinstance(outcome.ending, Limit)
     events = tuple(
-        outline.event(callee, map(scalar, event.arguments), event.will_return)
+        each
         for event in outcome.events
         for callee, outline in [event.kind]
+        for each in outline.events(callee, map(scalar, event.arguments), event.will_return)
     )
     if isinstance(outcome.ending, Outline):
         return Behavior(events, outcome.ending.returns(map(scalar, outcome.values)))

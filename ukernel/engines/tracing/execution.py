@@ -76,7 +76,7 @@ class Moment:
     values: dict[Value, Datum] = field(default_factory=dict)
     # Of each tensor or memref that it gave: its object, its offset, its sizes and its strides.
     views: dict[Value, list[int]] = field(default_factory=dict)
-    event: Event | None = None
+    events: tuple[Event, ...] = ()
     # Of a call to an unknown function: the inputs that say what it returned, wrote and freed.
     answers: Sequence[str] = ()
     # Ways in which it used undefined operands: what each use picked, and what came of it.
@@ -115,7 +115,7 @@ class Execution:
 
     @property
     def events(self) -> list[Event]:
-        return [moment.event for moment in self.moments if moment.event]
+        return [event for moment in self.moments for event in moment.events]
 
     def value_at(self, moment: Moment, value: Value) -> Datum | None:
         if value not in moment.views or not isinstance(value.type, TensorType):

@@ -26,6 +26,7 @@ from ukernel.semantics.behaviors import Behavior, Outline
 from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.flow import slots_of
 from ukernel.semantics.numbers import Numbers
+from ukernel.semantics.output import written_by
 from ukernel.semantics.steps import Node, Slot
 from ukernel.semantics.values import Datum, Number, Scalar, Undefined
 
@@ -230,9 +231,11 @@ class _Recorder(_RecordingRow):
         super().require_number(step)
 
     def emit(self, step: steps.Emit, will_return: bool) -> None:
-        self.shown += self.read(step.reads)
+        self.shown += [] if written_by(step.callee) else self.read(step.reads)
+        before = int(self.traces[0])
         super().emit(step, will_return)
-        self._moment(step.op).event = self.store.traces.last(int(self.traces[0]))
+        if not self.is_empty:
+            self._moment(step.op).events += self.store.traces.events(int(self.traces[0]), before)
 
     def answered(self, step: steps.Emit, inputs: Sequence[str]) -> None:
         moment = self._moment(step.op)
@@ -345,7 +348,7 @@ class _LaneRecorder(_RecordingRow):
         if isinstance(step, steps.Concrete):
             self.snapshot = self._moment(step.op).memory = self._snapshot()
         if isinstance(step, steps.Emit):
-            self._moment(step.op).event = self.store.traces.last(int(self.traces[0]))
+            self._moment(step.op).events = self.store.traces.events(int(self.traces[0]))[-1:]
         made = [value for slot in step.writes if (value := self.group.value_in(slot))]
         if step.op is self.meeting[0] and isinstance(step.op, Op):
             made = list(step.op.results)

@@ -1,0 +1,307 @@
+"""What the meanings of C's functions are written with: a call, and loops over its strings."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ukernel.analysis.values.indifference import Group, is_indifferent
+from ukernel.ir.nodes import Constant
+from ukernel.ir.target.c_library import STREAMS, LibraryCall, constant_string
+from ukernel.ir.types import I1, I8, I32, I64, POINTER, IntegerType, Type, leaf_widths
+from ukernel.semantics import formulas, steps
+from ukernel.semantics.bits import Bits, choose
+from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
+from ukernel.semantics.machine import Machine, NumberFunction
+from ukernel.semantics.memory import access
+from ukernel.semantics.memory.addresses import with_object
+from ukernel.semantics.objects import NULL
+
+V = SymbolicValue
+Meaning = TypeVar("Meaning", bound=Callable[..., V | None])
+MEANINGS: dict[str, Callable[..., V | None]] = {}
+
+# A function that parses a string sees so many of its bytes.
+LONGEST_PARSED = 256
+_INT_MAX = 2**31 - 1
+
+# The results that C lets a function give in place of each other.
+SAME_SIGN: Sequence[Group] = [[(-_INT_MAX, -1)], [(1, _INT_MAX)]]
+ANY_BUT_ZERO: Sequence[Group] = [[(-_INT_MAX, -1), (1, _INT_MAX)]]
+ANY_POSITIVE: Sequence[Group] = [[(1, _INT_MAX)]]
+NOT_NEGATIVE: Sequence[Group] = [[(0, _INT_MAX)]]
+
+
+def defines(names: str) -> Callable[[Meaning], Meaning]:
+    """Declares the meaning of some functions. It takes a `Call`, and then their arguments."""
+
+    def register(meaning: Meaning) -> Meaning:
+        MEANINGS.update(dict.fromkeys(names.split(), meaning))
+        return meaning
+
+    return register
+
+
+@dataclass
+class Call:
+    """One call, while its steps are written. Sizes and indices are i64."""
+
+    flow: Flow
+    site: LibraryCall
+    arguments: Sequence[V]
+
+    @property
+    def name(self) -> str:
+        return self.site.name
+
+    def argument(self, kind: str) -> V | None:
+        """The first of a kind, such as "room"."""
+        pairs = zip(self.site.kinds, self.arguments, strict=True)
+        return next((argument for own, argument in pairs if own == kind), None)
+
+    def constant_text(self, pointer: V) -> str | None:
+        """The string that an argument points to, if it is a literal."""
+        for argument, operand in zip(self.arguments, self.site.op.operands, strict=True):
+            if argument is pointer and (text := constant_string(operand, self.site.op)):
+                return text[:-1].decode("latin-1")
+        return None
+
+    def constant_numbers(self, *numbers: V) -> list[int] | None:
+        """What some arguments are, if all of them are literals."""
+        given = dict(zip(map(id, self.arguments), self.site.op.operands, strict=True))
+        found = [each.number for n in numbers if isinstance(each := given[id(n)], Constant)]
+        return found if len(found) == len(numbers) else None
+
+    # Numbers
+
+    def number(self, number: int, type: Type = I64) -> V:
+        return self.flow.number(number, type)
+
+    def compute(self, type: Type, function: NumberFunction, *operands: V, **flags: Hashable) -> V:
+        return self.flow.compute(function, operands, type, **flags)[0]
+
+    def test(self, function: NumberFunction, *operands: V) -> V:
+        return self.compute(I1, function, *operands)
+
+    def add(self, a: V, b: V | int) -> V:
+        if isinstance(b, int):
+            return self.compute(a.type, formulas.plus, a, number=b)
+        return self.compute(a.type, lambda m, a, b: a + b, a, b)
+
+    def subtract(self, a: V, b: V) -> V:
+        return self.compute(a.type, lambda m, a, b: a - b, a, b)
+
+    def least(self, a: V, b: V) -> V:
+        return self.compute(a.type, formulas.unsigned_min, a, b)
+
+    def resize(self, number: V, type: Type, *, signed: bool = False) -> V:
+        return (
+            number if number.type == type else self.compute(type, _resized, number, signed=signed)
+        )
+
+    def in_python(
+        self, function: Callable[..., Sequence[int]], given: Sequence[V], *types: Type
+    ) -> list[V]:
+        """Applies a function of ints. For that the executions are split by each of the numbers."""
+        pinned = list(map(self.flow.pin, given))
+        widths = tuple(width for type in types for width in leaf_widths(type))
+        return self.flow.compute(_on_ints, pinned, *types, applied=function, widths=widths)
+
+    def unspecified(self, usual: V, groups: Sequence[Group]) -> V:
+        """The result `usual`, or any other int of its group.
+
+        Nearly always the program only tests it, and there is no need to try each.
+        """
+        entry = self.flow.promises.contracts.entry  # type: ignore[attr-defined]
+        if all(is_indifferent(self.site.op.result, group, entry) for group in groups):
+            return usual
+        spans = tuple(map(tuple, groups))
+        other = self.flow.freeze(self.compute(I32, _open_if_in_a_group, usual, groups=spans))
+        return self.compute(I32, _if_of_its_group, usual, other, groups=spans)
+
+    # Loops
+
+    def first(self, is_it: Callable[[V], V], limit: V | None = None) -> V:
+        """The least index for which a test holds, or else the limit."""
+        with self.flow.loop(self.number(0)) as loop:
+            (index,) = loop.values
+            if limit:
+                loop.leave_unless(self.test(lambda m, index, limit: index < limit, index, limit))
+            loop.leave_unless(self.test(lambda m, bit: ~bit, is_it(index)))
+            loop.repeat(self.add(index, 1))
+        return index
+
+    @contextmanager
+    def each(self, count: V) -> Iterator[V]:
+        """A loop over the indices below a count."""
+        with self.flow.loop(self.number(0)) as loop:
+            (index,) = loop.values
+            loop.leave_unless(self.test(lambda m, index, count: index < count, index, count))
+            yield index
+            loop.repeat(self.add(index, 1))
+
+    # Pointers
+
+    def at(self, pointer: V, index: V) -> V:
+        which, offset = self.flow.parts(pointer)
+        return self.flow.assemble(POINTER, [which, self.add(offset, index)])
+
+    def null(self) -> V:
+        return self.flow.constant(POINTER, 0)
+
+    def is_null(self, pointer: V) -> V:
+        return self.test(lambda m, which, offset: (which == NULL) & (offset == 0), pointer)
+
+    def at_if(self, is_found: V, pointer: V, index: V) -> V:
+        return self.flow.select(is_found, self.at(pointer, index), self.null())
+
+    def on_stream(self, file: V, names: Sequence[str], act: Callable[[str], V]) -> V:
+        """Acts on the stream that a FILE pointer stands for, which must be one of those named."""
+        flow = self.flow
+        flow.ub_if(self.is_null(file), f"{self.name} is given a null stream")
+
+        def is_among(*names: str) -> V:
+            numbers = tuple(STREAMS.index(name) + 1 for name in names)
+            return self.compute(I1, _is_stream, file, numbers=numbers)
+
+        is_other = self.test(lambda m, bit: ~bit, is_among(*names))
+        flow.give_up_if(is_other, f"{self.name} is given a stream other than {' or '.join(names)}")
+        if len(names) == 1:
+            return act(names[0])
+        return flow.either(is_among(names[0]), lambda: [act(names[0])], lambda: [act(names[1])])[0]
+
+    # Memory
+
+    def require(self, pointer: V, size: V, *, writes: bool = False) -> V:
+        """UB unless so many bytes may be accessed. Gives the pointer, as an access needs it."""
+        pointer = with_object(self.flow, pointer)
+        if writes and (room := self.argument("room")):
+            end = self.add(
+                self.subtract(*(self.flow.parts(p)[1] for p in (pointer, self.arguments[0]))), size
+            )
+            self.require_room(end, room)
+        with self.flow.tied():
+            self.flow.compute(_accessible, [pointer, size], name=self.name, writes=writes)
+        return pointer
+
+    def require_room(self, size: V, room: V) -> None:
+        fits = self.test(lambda m, size, room: size <= room, size, room)
+        self.flow.abort_unless(fits, "buffer overflow detected")
+
+    def require_apart(self, to: V, size: V, source: V, source_size: V) -> None:
+        self.flow.compute(_apart, [to, size, source, source_size], name=self.name)
+
+    def load(self, pointer: V, index: V, type: IntegerType = I8) -> V:
+        """A plain number, from so many bytes behind the pointer."""
+        pointer = self.require(self.at(pointer, index), self.number(type.width // 8))
+        value = access.read(self.flow, pointer, type)
+        self.flow.require_number(value, f"{self.name} reads a byte that is {{}}")
+        return value
+
+    def store(self, value: V, pointer: V) -> None:
+        size = self.number(access.layout_of(self.flow).stored_size_of(value.type))
+        access.write(self.flow, value, self.require(pointer, size, writes=True))
+
+    def move(self, to: V, source: V, size: V) -> None:
+        with self.flow.only_if(self.test(formulas.is_nonzero, size)):
+            source, to = self.require(source, size), self.require(to, size, writes=True)
+            self.flow.write(steps.Move(self.flow.current, slots_of([to, source, size]), ()))
+
+    def fill(self, to: V, byte: V, size: V) -> None:
+        with self.flow.only_if(self.test(formulas.is_nonzero, size)):
+            to = self.require(to, size, writes=True)
+            self.flow.write(steps.Fill(self.flow.current, slots_of([to, size, byte]), ()))
+
+    def length(self, string: V, limit: V | None = None) -> V:
+        """The bytes before the first zero. It reads no further than that, nor than the limit."""
+        if (text := self.constant_text(string)) is not None:
+            return self.least(self.number(len(text)), limit) if limit else self.number(len(text))
+        return self.first(lambda at: self.test(is_zero, self.load(string, at)), limit)
+
+    def packed(self, string: V, most: int = LONGEST_PARSED) -> V:
+        """A string as one wide number, with its first byte lowest. Bytes past `most` are lost."""
+        type = IntegerType(8 * most)
+        if (text := self.constant_text(string)) is not None:
+            return self.number(pack(text), type)
+        with self.flow.loop(self.number(0), self.number(0, type)) as loop:
+            index, whole = loop.values
+            byte = self.load(string, index)
+            loop.leave_unless(self.test(formulas.is_nonzero, byte))
+            loop.repeat(self.add(index, 1), self.compute(type, _with_byte, whole, index, byte))
+        return whole
+
+
+def pack(text: str) -> int:
+    return int.from_bytes(text.encode("latin-1"), "little")
+
+
+def unpack(number: int) -> str:
+    return number.to_bytes((number.bit_length() + 7) // 8, "little").decode("latin-1")
+
+
+def is_zero(m: Machine, number: Bits) -> Bits:
+    return number == 0
+
+
+def _with_byte(m: Machine, whole: Bits, index: Bits, byte: Bits) -> Bits:
+    fits = index < whole.width // 8
+    place = choose(fits, index * 8, 0).resize(whole.width)
+    return choose(fits, whole | byte.resize(whole.width) << place, whole)
+
+
+def _resized(m: Machine, number: Bits, *, signed: bool) -> Bits:
+    return number.signed_resize(m.result_width) if signed else number.resize(m.result_width)
+
+
+def _on_ints(
+    m: Machine, *given: Bits, applied: Callable[..., Sequence[int]], widths: Sequence[int]
+) -> tuple[Bits, ...]:
+    """The operands are pinned, so each is a Python int."""
+    results = zip(applied(*(each.raw for each in given)), widths, strict=True)
+    return tuple(Bits(given[0].algebra, width, n % (1 << width)) for n, width in results)
+
+
+def _is_stream(m: Machine, which: Bits, offset: Bits, *, numbers: Sequence[int]) -> Bits:
+    return (which == NULL) & (offset >= min(numbers)) & (offset <= max(numbers))
+
+
+def _accessible(
+    m: Machine, which: Bits, offset: Bits, size: Bits, *, name: str, writes: bool
+) -> tuple[()]:
+    verb = "writes" if writes else "reads"
+    access.require_object(m, which, f"a {verb[:-1]} by {name}", writes)
+    m.ub_if(~m.objects.is_alive(which), f"{name} {verb} stack memory outside its lifetime")
+    inside = access.is_inside(m, which, offset, size)
+    m.ub_if(~inside, f"{name} {verb} outside the bounds of an object")
+    if writes:
+        access.require_uncontended(m, inside, which, offset, size, f"a write by {name}")
+    return ()
+
+
+def _apart(m: Machine, *operands: Bits, name: str) -> tuple[()]:
+    which, offset, size, other, start, other_size = operands
+    meet = (start - offset < size) | (offset - start < other_size)
+    are_some = (size != 0) & (other_size != 0) & (which != NULL)
+    m.ub_if((which == other) & meet & are_some, f"{name} copies between bytes that overlap")
+    return ()
+
+
+def _is_in(number: Bits, group: Group) -> Bits:
+    found = number != number
+    for low, high in group:
+        found |= number - low <= high - low
+    return found
+
+
+def _open_if_in_a_group(m: Machine, usual: Bits, *, groups: Sequence[Group]) -> Bits:
+    m.poison_if(_is_in(usual, [span for each in groups for span in each]), "C leaves it open")
+    return usual
+
+
+def _if_of_its_group(m: Machine, usual: Bits, other: Bits, *, groups: Sequence[Group]) -> Bits:
+    result = usual
+    for group in groups:
+        result = choose(_is_in(usual, group) & _is_in(other, group), other, result)
+    return result
