@@ -51,6 +51,15 @@ class Forget(Shadowing):
     marks: frozenset[Mark]
 
 
+@dataclass(eq=False, repr=False)
+class CopyMarks(Shadowing):
+    """Each byte that has the mark `old` gains the mark `new`."""
+
+    needs = 0
+    old: Mark
+    new: Mark
+
+
 @record
 class Exclusion:
     """The marks that an unknown callee's accesses leave, and the rival marks that they avoid.
@@ -111,6 +120,10 @@ def has_mark(
 def forget(flow: Flow, marks: Iterable[Mark]) -> None:
     if marks := frozenset(marks):
         flow.write(Forget(flow.current, (), (), marks))
+
+
+def copy_marks(flow: Flow, old: Mark, new: Mark) -> None:
+    flow.write(CopyMarks(flow.current, (), (), old, new))
 
 
 # A flag carries a bit from one function to another. It is a mark on the byte at null.

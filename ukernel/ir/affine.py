@@ -134,8 +134,28 @@ class AffineMap:
         return tuple(map(evaluate, self.results))
 
     def __str__(self) -> str:
-        inputs = f"({', '.join(str(Dim(position)) for position in range(self.dims))})"
-        if self.symbols:
-            symbols = map(AffineSymbol, range(self.symbols))
-            inputs += f"[{', '.join(map(str, symbols))}]"
-        return f"affine_map<{inputs} -> ({', '.join(map(str, self.results))})>"
+        return f"affine_map<{self.heading} -> ({', '.join(map(str, self.results))})>"
+
+    @property
+    def inputs(self) -> int:
+        return self.dims + self.symbols
+
+    @property
+    def heading(self) -> str:
+        """`(d0, d1)[s0]`"""
+        dims = ", ".join(str(Dim(position)) for position in range(self.dims))
+        symbols = ", ".join(str(AffineSymbol(position)) for position in range(self.symbols))
+        return f"({dims})[{symbols}]" if symbols else f"({dims})"
+
+
+@record
+class IntegerSet:
+    """The points at which each result of the map is at least 0, or is 0 if it is an equality."""
+
+    map: AffineMap
+    equalities: tuple[bool, ...]
+
+    def __str__(self) -> str:
+        pairs = zip(self.map.results, self.equalities, strict=True)
+        constraints = (f"{each} {'==' if is_equality else '>='} 0" for each, is_equality in pairs)
+        return f"affine_set<{self.map.heading} : ({', '.join(constraints)})>"

@@ -63,6 +63,8 @@ class Traits:
     passes_on: bool = False
     # Its regions may run many times. A pass may hoist loop-invariant ops out of them.
     is_loop: bool = False
+    # It is a loop whose trips are settled when it begins, and whose one region is its body.
+    is_counted: bool = False
     # It runs at most one of its regions, once, just as if the ops stood in its place.
     is_branch: bool = False
     # With Effects.LISTED or NESTED, the resources that it touches itself, and when it does.
@@ -86,6 +88,8 @@ class Traits:
 MEMORY = frozenset({"memory"})
 # An op that writes this is convergent: it matters which lanes come to it together.
 LANES = frozenset({"lanes"})
+# The results that an scf.forall is putting together.
+SHARED_OUTS = frozenset({"shared_outs"})
 
 OPAQUE = Traits()
 CALLING = Traits(ends=NEVER)

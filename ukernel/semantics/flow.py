@@ -102,6 +102,7 @@ class Flow:
         self.context: dict[Op, Any] = {}
         self.slot_types: list[IntegerType | FloatType] = []
         self._is_tied = False
+        self._observers: list[Callable[[steps.Step], None]] = []
 
     @property
     def op(self) -> Op:
@@ -119,7 +120,16 @@ class Flow:
         return SymbolicValue(type, tuple(range(first, len(self.slot_types))))
 
     def write(self, step: steps.Step) -> None:
+        for observer in self._observers if isinstance(step, steps.Concrete) else ():
+            observer(step)
         self.node.steps.append(step)
+
+    @contextmanager
+    def observed(self, observer: Callable[[steps.Step], None]) -> Iterator[None]:
+        """In here, `observer` is told of each step on memory, and may write steps before it."""
+        self._observers.append(observer)
+        yield
+        self._observers.pop()
 
     # Values
 
@@ -431,7 +441,10 @@ class Flow:
 
     def _as_condition(self, on: SymbolicValue) -> SymbolicValue:
         """LLVM and SPIR-V say what a branch on poison does. MLIR's own dialects do not."""
-        is_open = self.op.spelling.startswith(("cf.", "scf.")) and self.semantics.branch == "ub"
+        is_open = (
+            self.op.spelling.startswith(("cf.", "scf.", "affine."))
+            and self.semantics.branch == "ub"
+        )
         return self.freeze(on) if is_open and not _POISON_CONDITION.holds() else on
 
     def _switch(
@@ -461,7 +474,11 @@ class Flow:
         raise NotImplementedError
 
     def run_blocks(self, region: Region) -> list[SymbolicValue]:
-        """Run a region until control comes to its last block, and give what that hands over."""
+        """Run a region until one of its blocks hands values back, and give those."""
+        raise NotImplementedError
+
+    def mark(self, *name: Hashable) -> int:
+        """The number of the mark in shadow memory that has this name."""
         raise NotImplementedError
 
     def call(self, callee: str, arguments: Sequence[SymbolicValue]) -> list[SymbolicValue]:

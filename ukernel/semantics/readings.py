@@ -20,6 +20,14 @@ class Loose(Semantics):
     """The same settings, with the loose reading of every open question."""
 
 
+class Paired(Loose):
+    """The loose reading, for both sides of a proof at once.
+
+    UB that only stands in for a freedom would let the source excuse any target. So a meaning may
+    announce the freedom as an event instead, which the other side then has to match.
+    """
+
+
 @dataclass(eq=False, repr=False)
 class OpenQuestion(Step):
     """A step with no effect. It tells a check that the steps around it depend on a reading."""
@@ -31,6 +39,6 @@ class OpenQuestion(Step):
 
 def reads_loosely(flow: Flow, question: str, *, usually: bool = False) -> bool:
     """Whether the meaning is to follow the loose reading. `question` has a {} for the op."""
-    is_loose = {Strict: False, Loose: True}.get(type(flow.semantics), usually)
+    is_loose = {Strict: False, Loose: True, Paired: True}.get(type(flow.semantics), usually)
     flow.write(OpenQuestion(flow.op, (), (), question.format(flow.op.spelling), is_loose))
     return is_loose

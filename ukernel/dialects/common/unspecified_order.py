@@ -136,9 +136,14 @@ def reduced_in_any_order(
     floats, `summands` are its operands: the order does not show where no sum is rounded."""
     if not reads_loosely(flow, ORDER):
         return total
-    return flow.spoiled_by(
-        total, *flow.compute(_order_shows, [count_of(flow, trips), *summands], I1)
-    )
+    return flow.spoiled_by(total, poison_if_order_shows(flow, count_of(flow, trips), summands))
+
+
+def poison_if_order_shows(
+    flow: Flow, count: SymbolicValue, summands: Sequence[SymbolicValue]
+) -> SymbolicValue:
+    """A bit that is poison or 0, for one step of a reduction of so many values."""
+    return flow.compute(_order_shows, [count, *summands], I1)[0]
 
 
 def _order_shows(m: Machine, count: Bits, *summands: Bits) -> Bits:

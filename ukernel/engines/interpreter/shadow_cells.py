@@ -10,7 +10,15 @@ from functools import partial, reduce
 from itertools import product
 from typing import Generic
 
-from ukernel.attributes.shadow_memory import FindMark, Forget, Mark, SetMark, Shadowing, WatchedCall
+from ukernel.attributes.shadow_memory import (
+    CopyMarks,
+    FindMark,
+    Forget,
+    Mark,
+    SetMark,
+    Shadowing,
+    WatchedCall,
+)
 from ukernel.engines.interpreter.bundle import Known, V
 from ukernel.engines.interpreter.cell_memory import CellAccess, Pieces
 from ukernel.engines.interpreter.cells import MarkedRange
@@ -47,6 +55,14 @@ class ShadowCells(Generic[V]):
                 for each in [s for s in self.ranges if s.mark in step.marks]:
                     if each.lane == self.lane:
                         del self.ranges[each]
+            case CopyMarks(), _:
+                for each in [s for s in self.ranges if (s.lane, s.mark) == (self.lane, step.old)]:
+                    copy = each._replace(mark=step.new)
+                    bit = self._any([self.ranges[each], self.ranges.get(copy, _NO)])
+                    if bit is _YES:
+                        self._mark(copy)
+                    else:
+                        self.ranges[copy] = bit
             case SetMark(), (id, start, size, 1) if size:
                 change = self._mark if step.is_set else self._unmark
                 change(MarkedRange(self.lane, step.mark, id, start, start + size))

@@ -15,7 +15,7 @@ from ukernel.engines.limits import Limit, Reason
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.semantics.floating_point.fast_math import LICENSES, Bound, bounded_by, other_results
-from ukernel.semantics.readings import Loose, OpenQuestion, Strict
+from ukernel.semantics.readings import Loose, OpenQuestion, Paired, Strict
 from ukernel.semantics.refinement import allows
 
 # Most licensed pairs cannot be decided, and that answer should come quickly.
@@ -95,7 +95,7 @@ def under_every_reading(usual: Comparison, compare: Compare) -> Comparison:
     elif not usual.finding.limit:
         # A looser source or a stricter target can only help, so neither needs a check.
         ours, theirs = _questions(source, Loose), _questions(target, Strict)
-        for reading, at_stake in ((Strict, ours), (Loose, theirs)):
+        for reading, at_stake in ((Strict, ours), (Paired, theirs)):
             if at_stake and (finding := reread(reading, reading).finding).verdict != "refines":
                 return _left_open(usual, at_stake, finding)
     return usual

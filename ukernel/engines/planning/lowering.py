@@ -1,6 +1,6 @@
 """Turns a function into primitive steps, by asking each op's meaning to write its own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ukernel.analysis.calls import callee_of, heap_function, is_unknown_call, reachable_from
@@ -107,16 +107,22 @@ class Lowering(Flow):
         if not region.blocks:
             return []
         self._continue_at(self.node_of(region.entry), ())
-        last, reached = region.blocks[-1], reverse_postorder(control_flow(region), region.entry)
-        for block in reached:
+        results = [self.fresh(result.type) for result in self.op.results]
+        joined = Node(slots_of(results))
+        for block in reverse_postorder(control_flow(region), region.entry):
             self.node = self.node_of(block)
-            for op in block.ops if block is not last else ():
+            *body, last = block.ops
+            for op in body:
                 self._lower(op)
-        self.node = self.node_of(last)
-        handed = last.ops[-1].operands
-        if last not in reached:
-            return [self.constant(each.type, "poison") for each in handed]
-        return list(map(self.value, handed))
+            if last.name in ("yield", "merge"):
+                self._continue_at(joined, list(map(self.value, last.operands)))
+            else:
+                self._lower(last)
+        self.node = joined
+        return results
+
+    def mark(self, *name: Hashable) -> int:
+        return self.promises.mark(*name)
 
     def call(self, callee: str, arguments: Sequence[SymbolicValue]) -> list[SymbolicValue]:
         function = callee_of(self.op)

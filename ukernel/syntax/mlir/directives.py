@@ -231,6 +231,10 @@ class MixedList(Attribute):
     # What the generic form has where a value stands.
     _DYNAMIC = -(1 << 63)
 
+    def __init__(self, mlir_name: str = "", *, brackets: str = "[]") -> None:
+        super().__init__(mlir_name)
+        self.brackets = brackets
+
     def parse(self, reader: Reader, draft: Draft) -> Hashable:
         values = draft.named_operands[self.name] = []
 
@@ -244,7 +248,7 @@ class MixedList(Attribute):
                 raise InvalidProgram("this number must fit in 64 bits.", start.position)
             return number
 
-        return tuple(reader.tokens.bracketed("[", entry))
+        return tuple(reader.tokens.bracketed(self.brackets[0], entry))
 
     def parse_entry(self, reader: Reader, draft: Draft) -> Hashable:
         numbers = (as_signed(number % (1 << 64), 64) for number in reader.values.array())
@@ -261,7 +265,7 @@ class MixedList(Attribute):
     def write(self, out: Output) -> None:
         names = map(out.printer.value, out.values[self.name])
         texts = (next(names) if each is None else str(each) for each in self._numbers(out.op))
-        out.add(f"[{', '.join(texts)}]")
+        out.add(", ".join(texts).join(self.brackets))
 
 
 class Choice(Attribute):

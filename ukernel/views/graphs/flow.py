@@ -93,12 +93,12 @@ class FlowGraph:
 
     def _add_structured(self, op: Op, head: Node) -> Node:
         """Add the op after `head`, and return the node in which its block goes on."""
-        kind = op.name.removeprefix("index_")
+        kind = _kind(op)
         self._op_counts[kind] += 1
         suffix = f" {self._op_counts[kind]}" if self._op_counts[kind] > 1 else ""
         outside, inside = head.inside, (*head.inside, op)
         # The body of a linalg op or a tensor.generate runs once for each element.
-        is_counted = op.name == "for" or op.definition.meaning.shaped.per_element
+        is_counted = op.definition.traits.is_counted or op.definition.meaning.shaped.per_element
         if is_counted:
             head.exits.append((test := self._node(kind + suffix, inside), ""))
             head = test
@@ -109,7 +109,8 @@ class FlowGraph:
             self._add_region(region, roles[region] + suffix, inside)
         after = self._node(f"after {kind}{suffix}", outside)
         starts = [self.first[region.entry] if region.blocks else after for region in op.regions]
-        ends = [self.last[region.blocks[-1]] for region in op.regions if region.blocks]
+        blocks = (block for region in op.regions for block in region.blocks)
+        ends = [self.last[block] for block in blocks if not block.edges]
         if is_counted:
             head.exits += [(starts[0], "next"), (after, "done")]
             ends[0].exits.append((head, ""))
@@ -124,9 +125,14 @@ class FlowGraph:
         return after
 
 
+def _kind(op: Op) -> str:
+    """A short name. An affine.for is drawn just as an scf.for is."""
+    return op.name.removeprefix("index_").removeprefix("affine.").removeprefix("scf.")
+
+
 def _conditions(op: Op) -> Sequence[str]:
     """When each of the op's edges or regions is taken."""
-    if op.name in ("cond_br", "if"):
+    if _kind(op) in ("cond_br", "if"):
         return ["true", "false"]
     if op.name in ("switch", "index_switch"):
         cases, type = op.attributes.get("cases", ()), op.operands[0].type
@@ -141,4 +147,4 @@ def _roles(op: Op) -> Sequence[str]:
     if op.name == "index_switch":
         return _conditions(op)
     known = {"if": ["then", "else"], "while": ["while", "do"]}
-    return known.get(op.name, ["body"] * len(op.regions))
+    return known.get(_kind(op), ["body"] * len(op.regions))

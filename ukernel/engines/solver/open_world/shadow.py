@@ -66,6 +66,9 @@ def take(step: shadow_memory.Shadowing, paths: OpenPaths) -> None:
         if any(getattr(entry, "mark", None) in step.marks for entry in paths.shadow):
             paths.shadow += (Forgetting(terms.true, step.marks),)
         return
+    if isinstance(step, shadow_memory.CopyMarks):
+        _copy_marks(step, paths)
+        return
     assert isinstance(step, shadow_memory.SetMark | shadow_memory.FindMark)
     # The access is UB unless all picks agree.
     object, offset, size, bit = map(first_pick, paths.read(step.reads))
@@ -77,6 +80,20 @@ def take(step: shadow_memory.Shadowing, paths: OpenPaths) -> None:
         paths.write(step.writes, [paths.known_if_plain(answer)])
     elif not same(counts, terms.false):
         paths.shadow += (Marking(counts, step.mark, stretch, step.is_set),)
+
+
+def _copy_marks(step: shadow_memory.CopyMarks, paths: OpenPaths) -> None:
+    """One entry stands for all the bytes, by asking what the log said of the old mark just now."""
+    then = paths.clone()
+    then.shadow = ()
+    for entry in paths.shadow:
+        if isinstance(entry, Forgetting) and step.old in entry.marks:
+            then.shadow = () if same(entry.guard, paths.terms.true) else (*then.shadow, entry)
+        elif getattr(entry, "mark", None) == step.old:
+            then.shadow += (entry,)
+    if then.shadow:
+        touches = partial(has_mark, then, marks=[step.old])
+        paths.shadow += (MarkingByCallee(paths.terms.true, step.new, touches),)
 
 
 def has_mark(paths: OpenPaths, stretch: Stretch, marks: Collection[shadow_memory.Mark]) -> Formula:

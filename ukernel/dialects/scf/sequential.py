@@ -1,33 +1,32 @@
-"""MLIR's scf dialect: branches and loops as ops that hold regions.
-
-Where MLIR does not say what they mean, we follow their lowering to branches.
-"""
+"""The branches and the sequential loops of scf."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from ukernel.dialects.common.arithmetic import add, signed_add_wraps, unsigned_add_wraps
-from ukernel.dialects.common.comparisons import compare
 from ukernel.dialects.common.control import distinct_cases
 from ukernel.dialects.common.control_forms import Handover
-from ukernel.dialects.common.structured import BRANCHING, require_region
+from ukernel.dialects.common.counted_loops import COUNTED_LOOP, Axis, count_along, require_positive
+from ukernel.dialects.common.structured import (
+    BRANCHING,
+    read_assignments,
+    require_region,
+    show_assignments,
+)
 from ukernel.ir import rules
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require
-from ukernel.ir.traits import NEVER, PURE, Effects, Traits
+from ukernel.ir.traits import NEVER, PURE, Condition, Effects, Traits
 from ukernel.ir.types import I1, INDEX, Type, as_signed, is_index
 from ukernel.rewriting.structured_loops import last_step_may_overflow
-from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
-from ukernel.semantics.machine import Machine
-from ukernel.syntax.mlir.directives import Body, ResultList
+from ukernel.syntax.mlir.directives import Body, ResultList, Unit
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.form import Form
 from ukernel.syntax.mlir.format import Format
 from ukernel.syntax.mlir.lexer import read_int64
 from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
-from ukernel.syntax.mlir.scopes import Use
 from ukernel.syntax.mlir.types import show_type
 from ukernel.syntax.tokens import Token
 
@@ -36,7 +35,8 @@ from ukernel.syntax.tokens import Token
 
 def _inside_an_op(op: Op) -> None:
     rules.require_counts(op, None, 0)
-    require(isinstance(op.parent, Op), op, f"{op.spelling} can only end the region of an scf op.")
+    is_inside = isinstance(op.parent, Op) and op.parent.spelling.startswith("scf.")
+    require(is_inside, op, f"{op.spelling} can only end the region of an scf op.")
 
 
 @on_values("yield", _inside_an_op, ends_block=True)
@@ -90,22 +90,6 @@ def _for(op: Op) -> None:
     require_region(op, op.regions[0], [op.operands[0].type, *carried], carried)
 
 
-def _advance_unsigned(m: Machine, counter: Bits, step: Bits) -> Bits:
-    """A counter that stops at the largest number is below no bound, so it ends the loop."""
-    return choose(unsigned_add_wraps(counter, step), counter.like(-1), counter + step)
-
-
-def _advance_signed(m: Machine, counter: Bits, step: Bits) -> Bits:
-    largest = counter.like(counter.signed_min - 1)
-    return choose(signed_add_wraps(counter, step), largest, counter + step)
-
-
-def _require_positive(m: Machine, step: Bits, *, unsigned: bool) -> tuple[()]:
-    is_not_positive = step == 0 if unsigned else (step == 0) | step.is_negative
-    m.ub_if(is_not_positive, "a step that is not positive")
-    return ()
-
-
 @on_values("for", _for)
 def for_loop(
     flow: Flow,
@@ -118,16 +102,9 @@ def for_loop(
     """Run the body while a counter, which starts at the lower bound and grows by the step, is
     below the upper bound. The counter never wraps. A poison bound is UB, and so is a step that is
     not positive."""
-    flow.compute(_require_positive, [step], unsigned=unsigned)
-    below = "ult" if unsigned else "slt"
-    clamped = _advance_unsigned if unsigned else _advance_signed
-    advance = clamped if last_step_may_overflow(flow.op) else add.function
-    with flow.loop(lower, *initial) as loop:
-        counter, *carried = loop.values
-        loop.leave_unless(*flow.compute(compare.function, [counter, upper], I1, predicate=below))
-        yielded = flow.run(flow.op.regions[0], counter, *carried)
-        loop.repeat(*flow.compute(advance, [counter, step], counter.type), *yielded)
-    return carried
+    require_positive(flow, step, unsigned=unsigned)
+    axis = Axis(lower, upper, step, last_step_may_overflow(flow.op), unsigned)
+    return count_along(flow, [axis], initial, partial(flow.run, flow.op.regions[0]))
 
 
 def _while(op: Op) -> None:
@@ -149,25 +126,24 @@ def while_loop(flow: Flow, *initial: SymbolicValue) -> list[SymbolicValue]:
     return results
 
 
+def _execute_region(op: Op) -> None:
+    rules.require_counts(op, 0, None, regions=1)
+    blocks = op.regions[0].blocks
+    require(bool(blocks), op, f"the region of {op.spelling} must have a block.")
+    rules.require_types(blocks[0].arguments, [], op, f"the region of {op.spelling} must take")
+    for last in (block.ops[-1] for block in blocks if block.ops[-1].name == "yield"):
+        rules.require_types(last.operands, rules.types_of(op.results), op, f"{op.spelling} gives")
+
+
+@on_values("execute_region", _execute_region)
+def execute_region(flow: Flow, *, no_inline: bool = False) -> list[SymbolicValue]:
+    """Run the blocks inside, from the first until one of them yields."""
+    return flow.run_blocks(flow.op.regions[0])
+
+
 # How they are written. Like MLIR, we read the loops and the switch by hand.
 
 YIELD = "scf.yield"
-
-
-def _read_assignments(reader: Reader) -> tuple[list[Token], list[Use]]:
-    """`(%x = %a, %y = %b)`: the names of a loop's variables, and their first values."""
-    names, uses = [], []
-    reader.tokens.expect("(")
-    for _ in reader.tokens.until(")"):
-        names.append(reader.new_name())
-        reader.tokens.expect("=")
-        uses.append(reader.use())
-    return names, uses
-
-
-def _show_assignments(printer: Printer, names: Sequence[Value], values: Sequence[Value]) -> str:
-    pairs = zip(map(printer.value, names), map(printer.value, values), strict=True)
-    return f"({', '.join(f'{name} = {value}' for name, value in pairs)})"
 
 
 class For(Form):
@@ -184,7 +160,7 @@ class For(Form):
         names: list[Token] = []
         initial: list[Value] = []
         if tokens.accept("iter_args"):
-            names, uses = _read_assignments(reader)
+            names, uses = read_assignments(reader)
             tokens.expect("->")
             draft.result_types = reader.types.read_results()
             initial = reader.resolve(uses, draft.result_types)
@@ -204,7 +180,7 @@ class For(Form):
         text = f"{op.spelling} unsigned" if op.attributes.get("unsigned") else op.spelling
         text += f" {printer.value(counter)} = {lower} to {upper} step {step}"
         if carried:
-            text += f" iter_args{_show_assignments(printer, carried, op.operands[3:])}"
+            text += f" iter_args{show_assignments(printer, carried, op.operands[3:])}"
             text += f" -> ({printer.types(op.results)})"
         if not is_index(counter.type):
             text += f" : {show_type(counter.type)}"
@@ -217,7 +193,7 @@ class While(Form):
     """`(%x = %a) : (i8) -> i8 { ... } do { ^bb0(%y: i8): ... }`"""
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        names, uses = _read_assignments(reader) if reader.tokens.at("(") else ([], [])
+        names, uses = read_assignments(reader) if reader.tokens.at("(") else ([], [])
         reader.colon()
         types, draft.result_types = reader.types.read_signature()
         draft.operands = reader.resolve(uses, types)
@@ -230,7 +206,7 @@ class While(Form):
         before, after = op.regions
         text = op.spelling
         if op.operands:
-            text += " " + _show_assignments(printer, before.entry.arguments, op.operands)
+            text += " " + show_assignments(printer, before.entry.arguments, op.operands)
         printer.heading(op, f"{text} : {printer.signature(op)} {{")
         printer.region(before)
         printer.line("} do {", op)
@@ -281,17 +257,22 @@ IF = Format(
     then=Body(YIELD),
     otherwise=Body(YIELD),
 )
+EXECUTE_REGION = Format(
+    "-> results*",
+    "(`->` $types^)? (`no_inline` $no_inline^)? $body attr-dict",
+    types=ResultList(),
+    no_inline=Unit(),
+    body=Body(),
+)
 CONDITION = Format(
     "condition, values* ->",
     "`(` $condition `)` attr-dict ($values^ `:` type($values))?",
     condition=I1,
 )
 
-# A loop branches, which is UB on poison, so it may not be speculated.
-COUNTED_LOOP = Traits(Effects.NESTED, is_loop=True)
 OPEN_LOOP = Traits(Effects.NESTED, ends=NEVER, is_loop=True)
 
-SCF = Dialect(Language.MLIR, "scf")
+SCF = Dialect(Language.MLIR, "scf", __name__)
 
 # The regions of these specimens do nothing, so whatever happens is the op's own doing.
 SCF.define("scf.if", if_else, IF, BRANCHING, specimens="scf.if %condition {}")
@@ -318,6 +299,16 @@ SCF.define(
     While(),
     OPEN_LOOP,
     specimens="scf.while : () -> () { scf.condition(%condition) } do { scf.yield }",
+)
+SCF.define(
+    "scf.execute_region",
+    execute_region,
+    EXECUTE_REGION,
+    Traits(
+        Effects.NESTED,
+        ends=Condition("if it has only one block", lambda op: len(op.regions[0].blocks) == 1),
+    ),
+    specimens="scf.execute_region { scf.yield }",
 )
 SCF.define("scf.yield", yield_values, Handover(), PURE)
 SCF.define("scf.condition", yield_condition, CONDITION, PURE)
