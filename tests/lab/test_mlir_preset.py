@@ -13,6 +13,8 @@ from ukernel.syntax.mlir.types import show_type
 
 # Their specimens need more than one function, or are themselves what LICM works on.
 LEFT_OUT = ("func.call", "llvm.call", "llvm.call ptr", "scf.for", "scf.while", "spirv.FunctionCall")
+LEFT_OUT += ("affine.for", "affine.parallel", "scf.parallel", "scf.forall")
+LEFT_OUT += ("tensor.parallel_insert_slice",)
 SAMPLES = [
     (definition, text)
     for definition in definitions(Language.MLIR).values()

@@ -79,7 +79,6 @@ UNMODELED = [
     (body("%r = ub.poison : ‸i4097"), "i4097 is not modeled"),
     (body("%r = arith.addi %a, %a {‸nsw} : i8"), "the attribute 'nsw' of arith.addi"),
     (body("‸vector.print %a : i8 punctuation <comma>"), "with punctuation"),
-    (body("‸affine.for %j = 0 to 2 {}"), "Lower it first, with mlir-opt --lower-affine."),
     (body('‸llvm.intr.assume %c ["cold"()] : i1'), "operand bundles"),
     (body("scf.if %c { " * 49 + "scf.if %c ‸{ " + "scf.if %c { " * 999 + "}" * 1049), "nested"),
     (body("llvm.br ^b {loop_annotation = #llvm.loop_annotation<‸x = true>} ^b:"), "a loop annot"),

@@ -123,11 +123,11 @@ def test_unmodeled_declarations_and_globals_are_kept(options):
 
 def test_an_unmodeled_definition_spares_the_others_but_is_never_left_out():
     module = read("""
-        func.func @first(%t: tensor<2xi8>) { scf.execute_region { scf.yield } return }
+        func.func @first(%t: tensor<2xi8>) { %n = vector.vscale return }
         func.func @second() { return }""")
     assert module.functions["first"].not_modeled.line == 2
     assert join(mlir.lines(module.functions["second"])) == "func.func @second() {\n  return\n}\n"
-    with pytest.raises(NotModeled, match="execute_region"):
+    with pytest.raises(NotModeled, match="vscale"):
         mlir.lines(module)
 
 

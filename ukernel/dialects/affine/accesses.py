@@ -184,3 +184,6 @@ def _prefetching(op: Op) -> None:
 )
 def prefetch(flow: Flow, *operands: SymbolicValue, **hints: object) -> None:
     """Nothing. It is a hint to a cache, and may be out of bounds."""
+
+
+AFFINE.declared_in_mlir_22("opaque", "prefetch")

@@ -14,7 +14,7 @@ from ukernel.ir.types import INDEX, Extent
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
-from ukernel.syntax.mlir.directives import Directive, Map, MixedList, Unit
+from ukernel.syntax.mlir.directives import Directive, Map, MixedList, Output, Unit
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.form import ONLY_INDEX
 from ukernel.syntax.mlir.format import Format
@@ -109,6 +109,26 @@ def maximum(flow: Flow, *inputs: SymbolicValue, map: AffineMap) -> SymbolicValue
 # out the first, which is called the outer bound.
 
 
+class _Disjoint(Unit):
+    """The generic form has it as `disjoint`, or else as `disjoint = false`."""
+
+    def take(self, reader: Reader, draft: Draft) -> None:
+        written = dict(draft.properties.as_written())
+        if "disjoint = false" in written:
+            draft.properties.take("disjoint", reader.values.boolean)
+        super().take(reader, draft)
+
+
+class _Indices(Directive):
+    """`[%i, %j]`, after a space."""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        draft.named_uses["indices"] = reader.tokens.bracketed("[", reader.use)
+
+    def write(self, out: Output) -> None:
+        out.add(f"[{out.printer.values(out.values['indices'])}]")
+
+
 def _require_basis(op: Op, indices: int) -> None:
     sizes = len(numbers_of(op, "basis"))
     message = f"{op.spelling} needs a size for each of its {indices} indices, or for all but one."
@@ -146,8 +166,10 @@ def _linearize(m: Machine, *numbers: Bits, count: int, disjoint: bool) -> Bits:
     "affine.linearize_index",
     Format(
         "indices+, basis* -> result",
-        "(`disjoint` $disjoint^)? `[` $indices `]` `by` $basis attr-dict `:` type($result)",
-        disjoint=Unit(),
+        "(`disjoint` $disjoint^)? custom<Indices>($indices) `by` $basis "
+        "attr-dict `:` type($result)",
+        disjoint=_Disjoint(),
+        Indices=_Indices(),
         indices=INDEX,
         basis=MixedList("static_basis", brackets="()"),
         limit=ONLY_INDEX,

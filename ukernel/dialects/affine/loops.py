@@ -91,6 +91,7 @@ class _For(Form):
 
     def read(self, reader: Reader, draft: Draft) -> None:
         tokens, counter = reader.tokens, reader.new_name()
+        reader.values.skip_location()
         tokens.expect("=")
         self._read_bound(reader, draft, "lower", "max")
         tokens.expect("to")

@@ -50,6 +50,16 @@ def _inserting(op: Op) -> None:
     ),
     Traits(Effects.LISTED, writes=SHARED_OUTS),
     _inserting,
+    specimens=[
+        """func.func @f(%t: tensor<2xi2>, %part: tensor<i2>) -> tensor<2xi2> {
+  %r = scf.forall (%i) in (1) shared_outs(%out = %t) -> tensor<2xi2> {
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %part into %out[%i] [1] [1] : tensor<i2> into tensor<2xi2>
+    }
+  }
+  return %r : tensor<2xi2>
+}"""
+    ],
 )
 def parallel_insert_slice(
     flow: Flow, part: SymbolicValue, tensor: SymbolicValue, *operands: SymbolicValue, **_: object
