@@ -97,8 +97,10 @@ def _are_independent(store: Op, access: Op, counters: Sequence[Value], inside: s
     def varies(value: Value) -> bool:
         return bool(value.block and value.block.region and value.block.region.owner in inside)
 
+    if memref is None or memref is not other or varies(memref):
+        return False
     # Under a layout, two elements may share one place.
-    if memref is None or memref is not other or varies(memref) or memref.type.layout:
+    if not isinstance(memref.type, MemRefType) or memref.type.layout:
         return False
     shared = [a for a, b in zip(ours, theirs, strict=True) if a is not None and a == b]
     varying = [[value for value in index if value and varies(value)] for index in shared]

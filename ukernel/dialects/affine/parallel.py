@@ -36,11 +36,11 @@ AFFINE = Dialect(Language.MLIR, "affine", __name__)
 T = TypeVar("T")
 
 # MLIR's AtomicRMWKind, in the order of its numbers: what each combines, and with which kind.
-_REDUCTIONS: dict[str, tuple[type[Type], str]] = {
+_REDUCTIONS: dict[str, tuple[type, str]] = {
     "addf": (FloatType, "add"),
     "addi": (IntegerType, "add"),
     "andi": (IntegerType, "and"),
-    "assign": (Type, ""),
+    "assign": (object, ""),
     "maximumf": (FloatType, "maximumf"),
     "maxnumf": (FloatType, "maxnumf"),
     "maxs": (IntegerType, "maxsi"),

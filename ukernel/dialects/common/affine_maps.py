@@ -1,6 +1,6 @@
 """What an affine map computes. The ops of affine and of linalg both apply them."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from ukernel.dialects.common import arithmetic
 from ukernel.ir.affine import AffineMap, AffineSymbol, BinaryExpression, Dim, Expression
@@ -32,7 +32,10 @@ def apply_map(
             case BinaryExpression(
                 "floordiv" | "ceildiv" | "mod" as operator, left, int(number)
             ) if number.bit_count() == 1:
-                how = {"operator": operator, "exponent": number.bit_length() - 1}
+                how: dict[str, Hashable] = {
+                    "operator": operator,
+                    "exponent": number.bit_length() - 1,
+                }
                 return flow.compute(_by_power_of_two, [index(left)], INDEX, **how)[0]
             case BinaryExpression(operator, left, right):
                 operands = [index(left), index(right)]

@@ -45,9 +45,11 @@ REDUCE, RETURN, IN_PARALLEL = "scf.reduce", "scf.reduce.return", "scf.forall.in_
 def _axis(flow: Flow, lower: Value | int, upper: Value | int, step: Value | int) -> Axis:
     known = (each if isinstance(each, int) else constant_in(each) for each in (upper, step))
     overflows = counted_loops.may_overflow(*known)
-    bounds = [flow.number(n) if isinstance(n, int) else flow.value(n) for n in (lower, upper, step)]
-    counted_loops.require_positive(flow, bounds[2])
-    return Axis(*bounds, overflows)
+    start, end, stride = (
+        flow.number(n) if isinstance(n, int) else flow.value(n) for n in (lower, upper, step)
+    )
+    counted_loops.require_positive(flow, stride)
+    return Axis(start, end, stride, overflows)
 
 
 def _require_steps(op: Op, steps: Sequence[Extent]) -> None:
@@ -175,7 +177,11 @@ def _outline(region: Region) -> Hashable:
     """Equal for two reductions that apply the same ops in the same way."""
     places = {value: at for at, value in enumerate(values_in(region))}
     return tuple(
-        (op.name, sorted(op.attributes.items()), [places.get(value) for value in op.operands])
+        (
+            op.name,
+            *sorted(op.attributes.items()),
+            *(places.get(value, value.name) for value in op.operands),
+        )
         for op in region.walk()
     )
 
