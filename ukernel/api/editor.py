@@ -3,8 +3,9 @@
 Unlike the helpers of the built-in passes, these check each request and refuse a bad one at once.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partialmethod
+from itertools import zip_longest
 
 from ukernel.analysis.cfg import dominance
 from ukernel.analysis.cfg.dominance import Place, dominators
@@ -17,7 +18,7 @@ from ukernel.ir import traits
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, suggestion
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.queries import module_of
-from ukernel.ir.registry import definitions
+from ukernel.ir.registry import Definition, definitions, own_ops
 from ukernel.ir.types import I1, IntegerType, Type, element_of, leaf_widths, with_element
 from ukernel.ir.wording import mention
 from ukernel.records import record
@@ -37,7 +38,12 @@ class Builder:
         self._made: list[Op] = []
 
     def op(self, meaning: str, *operands: Operand, **flags: bool) -> Value:
-        """Any op whose operands and result have one type, such as "umin" or "ctpop"."""
+        """Any op whose operands and result have one type, such as "umin" or "ctpop".
+
+        Or an op of the user's own, with its attributes.
+        """
+        if own := own_ops().defined.get(str(meaning)):
+            return self._own(own, operands, flags)
         type = self._type_of(*operands)
         return self._make(meaning, [self._value(each, type) for each in operands], type, flags)
 
@@ -96,6 +102,37 @@ class Builder:
         known = [each for each in dir(self) if not each.startswith("_")]
         hint = suggestion(name, known) or f" It has {', '.join(known)}."
         raise AttributeError(f"the builder has no {name}.{hint}")
+
+    def _own(
+        self, definition: Definition, operands: Sequence[Operand], given: Mapping[str, Hashable]
+    ) -> Value:
+        name, form = definition.spelling, definition.form
+        form.require_attributes(name, given)
+        patterns = form.types.operands_for(len(operands))
+        known = [
+            (p, x.type) for p, x in zip(patterns, operands, strict=False) if isinstance(x, Value)
+        ]
+        values = []
+        for pattern, operand in zip_longest(patterns[: len(operands)], operands):
+            if isinstance(operand, int) and pattern:
+                is_told = pattern.variables <= {each for p, _ in known for each in p.variables}
+                type = form.types.inferred(pattern, known, name) if is_told else self._type_of()
+                operand = self.constant(operand, type)
+            values.append(value_in(self._anchor, operand))
+        usual = self._type_of(*self._anchor.results, *values)
+        type = form.result_for(name, [each.type for each in values], usual)
+        present = {
+            key: value
+            for key, value in given.items()
+            if value is not False or False in form.attributes[key].samples
+        }
+        op = Op(definition, values, [type], present, position=self._anchor.position)
+        if definition.language is not self._anchor.definition.language:
+            raise InvalidRequest(f"{name} is an op of MLIR, and this program is not in MLIR.")
+        self._made.append(rewriting.OpBuilder(self._anchor).place(op))
+        definition.meaning.type_rule(op)
+        self._on_change()
+        return op.result
 
     def _type_of(self, *operands: Operand) -> Type:
         values = [each for each in (*operands, *self._anchor.results) if isinstance(each, Value)]

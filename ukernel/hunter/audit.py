@@ -11,6 +11,7 @@ from ukernel.engines.enumerator.search import search
 from ukernel.engines.enumerator.table import BehaviorTable
 from ukernel.engines.executable import Executable
 from ukernel.engines.judge.survey import Survey, shown_part
+from ukernel.engines.planning.lowering import Lowering
 from ukernel.hunter.specimens import specimens, subject, twins
 from ukernel.inputs.domain import Input, domain_of
 from ukernel.inputs.notation import Notation
@@ -19,7 +20,18 @@ from ukernel.ir.nodes import Constant, Module, Op
 from ukernel.ir.queries import count_uses, function_of
 from ukernel.ir.registry import Definition
 from ukernel.ir.trait_overrides import TraitOverrides
-from ukernel.ir.traits import ALWAYS, NEVER, Traits, always_ends, changes_nothing, is_speculatable
+from ukernel.ir.traits import (
+    ALWAYS,
+    MEMORY,
+    NEVER,
+    Traits,
+    always_ends,
+    changes_nothing,
+    is_opaque,
+    is_speculatable,
+    resources_read,
+    resources_written,
+)
 from ukernel.ir.types import MemRefType, PointerType, element_of
 from ukernel.passes.cse import eliminate_common_subexpressions
 from ukernel.phrases import plain
@@ -100,6 +112,10 @@ def examine(definition: Definition, traits: TraitOverrides, semantics: Semantics
                 found.faults[claim] = opening + words
         if fault := specimen.undeclared_access():
             found.faults["accesses"] = fault
+        for claim, fault in specimen.claims_about_memrefs():
+            found.claims += [claim] * (claim not in found.claims)
+            if fault:
+                found.faults.setdefault(claim, fault)
     return found
 
 
@@ -156,6 +172,23 @@ class _Specimen:
                 return f"{verb} memory, but its `accesses` name no pointer that it {verb} through"
         return None
 
+    def claims_about_memrefs(self) -> Iterator[tuple[str, str | None]]:
+        """To list effects is to claim that there are no others. Each claim, and why it is false."""
+        op = self.op
+        memrefs = [x for x in op.operands if isinstance(x.type, MemRefType)]
+        if not memrefs or op.regions or is_opaque(op):
+            return
+        lowering = _Watcher(op, self.semantics)
+        for verb, kind, declared in (
+            ("reads", steps.Read, resources_read(op)),
+            ("writes", steps.Write, resources_written(op)),
+        ):
+            if not declared & MEMORY:
+                objects = {step.reads[0] for step in lowering.seen if isinstance(step, kind)}
+                reached = (x for x in memrefs if lowering.values[x].slots[0] in objects)
+                faults = (f"not declared {verb}:memory, but it {verb} {x}" for x in reached)
+                yield f"free of {verb}", next(faults, None)
+
     def beside_its_twin(self) -> dict[str, Breach | None]:
         def merge(op: Op) -> None:
             eliminate_common_subexpressions(function_of(op))
@@ -172,6 +205,18 @@ class _Specimen:
         edited, budget = Executable(module.functions["f"], self.semantics), Budget()
         witness = search(self.executable, edited, self.shown, budget, budget.enumeration).witness
         return (words, witness.input) if witness else None
+
+
+class _Watcher(Lowering):
+    """Notes the steps of one op as they are written, before a plan drops or renumbers any."""
+
+    def __init__(self, op: Op, semantics: Semantics) -> None:
+        self.watched, self.seen = op, list[steps.Step]()
+        super().__init__(function_of(op), semantics)
+
+    def write(self, step: steps.Step) -> None:
+        self.seen += [step] * (step.op is self.watched)
+        super().write(step)
 
 
 def _swap(op: Op) -> None:

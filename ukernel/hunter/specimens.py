@@ -47,8 +47,10 @@ def specimens(definition: Definition, with_constants: bool) -> list[str]:
     """The op on arguments, with its flags; if wanted, on constant divisors too."""
     if definition.suits:
         return _spirv_specimens(definition, with_constants)
-    if definition.specimens:
-        return [_program(text, definition.language) for text in definition.specimens]
+    if definition.specimens or definition.is_own:
+        texts = [_program(text, definition.language) for text in definition.specimens]
+        wants_more = texts and with_constants and definition.is_own
+        return texts + _on_constants(definition, texts[0]) if wants_more else texts
     if like := _like_llvm_ir(definition):
         return [like]
     flags = definition.flags
@@ -62,12 +64,22 @@ def specimens(definition: Definition, with_constants: bool) -> list[str]:
         if _specimen(definition, operands, results, variants[0], None):
             has_divisor = len(operands) == 2 and isinstance(operands[1], IntegerType)
             constants = [None, *(range(-8, 8) if with_constants and has_divisor else ())]
-            texts = (
+            made = (
                 _specimen(definition, operands, results, attributes, constant)
                 for attributes, constant in product(variants, constants)
             )
-            return [text for text in texts if text]
+            return [text for text in made if text]
     return []
+
+
+def _on_constants(definition: Definition, text: str) -> list[str]:
+    """The op of a specimen again, with constants for its second operand."""
+    op = subject(syntax.read(text), definition)
+    if len(op.operands) != 2 or not isinstance(op.operands[1].type, IntegerType):
+        return []
+    operands, results = types_of(op.operands), types_of(op.results)
+    made = (_specimen(definition, operands, results, op.attributes, n) for n in range(-8, 8))
+    return [each for each in made if each]
 
 
 def _spirv_specimens(definition: Definition, with_constants: bool) -> list[str]:

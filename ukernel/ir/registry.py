@@ -1,11 +1,13 @@
 """The ops that exist. Dialects fill this registry; readers and passes look ops up in it."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import field
 from enum import Enum
 from importlib import import_module
 from importlib.util import find_spec
 from inspect import getdoc
+from itertools import chain
 from typing import Any
 
 from ukernel.ir.accesses import NOT_SHAPED, PointerEffect, PointerUse, ShapedUse
@@ -42,6 +44,9 @@ class Meaning:
     accesses: Sequence[PointerUse] = ()
     pointer_effects: PointerEffect = PointerEffect.NONE
     shaped: ShapedUse = NOT_SHAPED
+    # For a meaning on numbers that may also abort or choose: it writes the steps for one element,
+    # given a Flow, the operands and the result types. `function` then serves only to fold it.
+    steps: Callable[..., Any] | None = None
 
     @property
     def copies(self) -> bool:
@@ -70,6 +75,8 @@ class Definition:
     # Tiny programs that run the op, on which `%audit` tests its traits. See `Dialect.define`.
     specimens: tuple[str, ...] = ()
     twins: str = ""
+    # The user defined it, with `ukernel.define_op`.
+    is_own: bool = False
 
 
 @record
@@ -213,13 +220,60 @@ class Definitions(Mapping[str, Definition]):
                 self._by_meaning.setdefault(each.meaning.name, []).append(each)
 
 
+class OwnOps:
+    """The ops that one notebook has defined. One such table is in force at a time."""
+
+    def __init__(self, defined: Mapping[str, Definition] | None = None) -> None:
+        # It is replaced and never changed, so a program can remember what it was read with.
+        self.defined: Mapping[str, Definition] = defined or {}
+
+    def add(self, definition: Definition) -> None:
+        self.defined = {**self.defined, definition.spelling: definition}
+
+    def enter(self) -> None:
+        global _own_ops
+        _own_ops = self
+
+    @contextmanager
+    def in_force(self) -> Iterator[None]:
+        outer = _own_ops
+        self.enter()
+        try:
+            yield
+        finally:
+            outer.enter()
+
+
+_own_ops = OwnOps()
+
+
+def own_ops() -> OwnOps:
+    return _own_ops
+
+
+class _WithOwnOps(Definitions):
+    """MLIR's ops, and then the user's. Their dialects differ, so neither hides the other."""
+
+    def meaning(self, name: str) -> Sequence[Definition]:
+        return [own] if (own := _own_ops.defined.get(name)) else super().meaning(name)
+
+    def __getitem__(self, spelling: str) -> Definition:
+        return _own_ops.defined.get(spelling) or super().__getitem__(spelling)
+
+    def __iter__(self) -> Iterator[str]:
+        return chain(super().__iter__(), _own_ops.defined)
+
+    def __len__(self) -> int:
+        return super().__len__() + len(_own_ops.defined)
+
+
 def _place_in_list(definition: Definition) -> tuple[str, str]:
     return dialect_of(definition).name, dialect_of(definition).module
 
 
 _DEFINITIONS = {
     Language.LLVM: Definitions("llvm", "gpu"),
-    Language.MLIR: Definitions(),
+    Language.MLIR: _WithOwnOps(),
     Language.SPIRV: Definitions("spirv"),
 }
 _DIALECTS: dict[Definition, Dialect] = {}
@@ -268,4 +322,6 @@ def find_op(word: str) -> Definition:
 
 
 def dialect_of(definition: Definition) -> Dialect:
+    if definition.is_own:
+        return Dialect(definition.language, definition.spelling.partition(".")[0])
     return _DIALECTS[definition]

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from itertools import combinations
 from types import MappingProxyType
 from typing import Any
 
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Constant, Op
-from ukernel.ir.registry import MLIR_22_CLAIMS, Definition, all_ops, find_op
+from ukernel.ir.registry import MLIR_22_CLAIMS, Definition, all_ops, find_op, own_ops
 from ukernel.ir.traits import ALWAYS, NEVER, WITHOUT_MEMREFS, Condition, Effects, Traits
 from ukernel.records import record
 
@@ -112,9 +111,15 @@ class TraitOverrides:
     def _given(cls, given: TraitOverrides | str | None) -> TraitOverrides:
         return given if isinstance(given, TraitOverrides) else cls("" if given is None else given)
 
-    @cached_property
+    @property
     def _changed(self) -> Mapping[Definition, Traits]:
-        return MappingProxyType(_changes(self.text.split()))
+        """It is kept until the user defines an op, which a word here may name."""
+        known = vars(self)
+        if known.get("_read_with") is not own_ops().defined:
+            known["_changes"] = MappingProxyType(_changes(self.text.split()))
+            known["_read_with"] = own_ops().defined
+        changes: Mapping[Definition, Traits] = known["_changes"]
+        return changes
 
     def _of(self, definition: Definition) -> Traits:
         return self._changed.get(definition, definition.traits)
@@ -141,11 +146,11 @@ def _changes(words: list[str]) -> dict[Definition, Traits]:
         op = find_op(name)
         if op.meaning.ends_block:
             raise InvalidRequest(f"{name} ends its block, so no trait would let a pass move it.")
-        changed[op] = _claimed(op, changed.get(op, op.traits), claims.split("+"))
+        changed[op] = claimed(op, changed.get(op, op.traits), claims.split("+"))
     return {op: traits for op, traits in changed.items() if traits != op.traits}
 
 
-def _claimed(op: Definition, traits: Traits, claims: list[str]) -> Traits:
+def claimed(op: Definition, traits: Traits, claims: list[str]) -> Traits:
     """Broad claims apply first and narrow ones amend them, so `tied+pure` is `pure+tied`."""
     if "default" in claims:
         traits = op.traits

@@ -31,6 +31,9 @@ def compute_as_settled(
     **flags: Hashable,
 ) -> list[SymbolicValue]:
     """Like `Flow.compute`, but with the answer that the settings give for the disputed case."""
+    if own_steps := flow.op.definition.meaning.steps:
+        # An op of the user's has settled its own cases.
+        return list(own_steps(flow, operands, types))
     formula = formula_for(function, flags, [operand.type for operand in operands], types)
     dispute = formula.conditions.dispute
     if dispute and dispute.setting == "division" and flow.op.spelling.startswith(_TERSE_DIALECTS):

@@ -6,6 +6,7 @@ from math import gcd
 from ukernel.analysis.calls import heap_function
 from ukernel.analysis.memory.points_to import PointsTo, constant_offset
 from ukernel.ir.accesses import PointerEffect, PointerUse
+from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.implied_calls import library_call, with_implied_calls
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Module, Op, Value
@@ -62,6 +63,11 @@ def _declared(op: Op, use: PointerUse) -> MemoryAccess:
     if use.length is not None:
         length = op.operands[use.length]
         return MemoryAccess(op, use.pointer, use.writes, None, length, use.is_partial)
+    if use.value is None and not op.results:
+        raise InvalidRequest(
+            f"{op.spelling} has no result to tell how many bytes it covers through operand "
+            f"{use.pointer}. In its `accesses`, give that one a `length`."
+        )
     type = (op.results[0] if use.value is None else op.operands[use.value]).type
     if isinstance(op.operands[use.pointer].type, VectorType):
         type = element_of(type)

@@ -34,8 +34,12 @@ def source(request: Request) -> Iterator[Drawn]:
     if name in PASSES:
         code = _pass_source(name)
     elif op_help(name):
-        code = dedent(inspect.getsource(find_op(name).meaning.function))
-        if not code.startswith(("def ", "@on_")):
+        definition = find_op(name)
+        try:
+            code = dedent(inspect.getsource(definition.meaning.function))
+        except OSError:
+            raise InvalidRequest(f"Python has not kept the text that defines {name}.") from None
+        if not definition.is_own and not code.startswith(("def ", "@on_")):
             # Its decorator declares a format and specimens too, which are no part of the meaning.
             code = code[code.index("\ndef ") :]
     else:
@@ -139,6 +143,11 @@ def _op_view(definition: Definition) -> Document:
     return [
         Paragraph([f"{definition.spelling} ({definition.language.value})"], "heading"),
         Paragraph([" ".join(definition.meaning.summary.split())]),
+        *(
+            [Paragraph(["Types: ", Word(str(definition.form.types), "code")])]
+            if definition.is_own
+            else []
+        ),
         *filter(None, [example_of(definition)]),
         *(flags if definition.flags else []),
         Table(["", ""], [[[[name]], [[claim]]] for name, claim in claims.items()]),
