@@ -112,7 +112,8 @@ def examine(definition: Definition, traits: TraitOverrides, semantics: Semantics
                 found.faults[claim] = opening + words
         if fault := specimen.undeclared_access():
             found.faults["accesses"] = fault
-        for claim, fault in specimen.claims_about_memrefs():
+        # A write that has been seen to change memory is not reported twice.
+        for claim, fault in () if broken.get(_UNSEEN) else specimen.claims_about_memrefs():
             found.claims += [claim] * (claim not in found.claims)
             if fault:
                 found.faults.setdefault(claim, fault)
