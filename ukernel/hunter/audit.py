@@ -72,6 +72,7 @@ def _has_effect(behavior: Behavior) -> str | None:
 _UNSEEN = "free of visible effects"
 # No word makes this claim. It follows from the others, and from those that are left out.
 _MERGEABLE = "safe for CSE"
+_HARM_OF = {"free of reads": _MERGEABLE, "free of writes": _UNSEEN}
 # For each claim: whether an op makes it, and how a behavior breaks it, with {} for the input.
 _TESTS: dict[str, tuple[Callable[[Op], bool], Callable[[Behavior], str | None]]] = {
     "speculatable": (is_speculatable, _is_unsafe),
@@ -93,6 +94,7 @@ def examine(definition: Definition, traits: TraitOverrides, semantics: Semantics
     tests = [(text, _Specimen.alone) for text in specimens(definition, is_conditional)]
     if text := twins(definition):
         tests.append((text, _Specimen.beside_its_twin))
+    about_memrefs: dict[str, str | None] = {}
     for text, test in tests:
         try:
             specimen = _Specimen(text, definition, declared, semantics)
@@ -112,11 +114,13 @@ def examine(definition: Definition, traits: TraitOverrides, semantics: Semantics
                 found.faults[claim] = opening + words
         if fault := specimen.undeclared_access():
             found.faults["accesses"] = fault
-        # A write that has been seen to change memory is not reported twice.
-        for claim, fault in () if broken.get(_UNSEEN) else specimen.claims_about_memrefs():
-            found.claims += [claim] * (claim not in found.claims)
-            if fault:
-                found.faults.setdefault(claim, fault)
+        for claim, fault in specimen.claims_about_memrefs():
+            about_memrefs[claim] = about_memrefs.get(claim) or fault
+    # An access whose harm has been shown by a run is not reported a second time.
+    for claim, fault in about_memrefs.items():
+        if not fault or _HARM_OF[claim] not in found.faults:
+            found.claims.append(claim)
+            found.faults |= {claim: fault} if fault else {}
     return found
 
 
