@@ -9,6 +9,8 @@ from ukernel.attributes.callee_powers import UnknownCall, powers_of
 from ukernel.attributes.on_values import hold_to
 from ukernel.ir import types as ir
 from ukernel.ir.errors import NotModeled
+from ukernel.ir.implied_calls import is_world_call, library_call
+from ukernel.ir.nodes import Op
 from ukernel.ir.promises import Promise, find
 from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
@@ -77,6 +79,8 @@ def _require_modeled(flow: Flow, arguments: Sequence[SymbolicValue]) -> None:
         trouble = "is nocreateundeforpoison"
     elif any(map(_names_target_memory, promises_of_call(flow.op).whole)):
         trouble = "uses memory that only its target knows"
+    elif callee.name == "ungetc":
+        trouble = "puts a byte back on a stream"
     elif any(isinstance(type, ir.TensorType | ir.MemRefType) for type in callee.result_types):
         trouble = "is only declared and returns a memref or a tensor"
     elif any(isinstance(type, ir.TensorType) for type in types):
@@ -88,3 +92,9 @@ def _require_modeled(flow: Flow, arguments: Sequence[SymbolicValue]) -> None:
     if trouble:
         message = f"a call to {callee}, which {trouble}, is not modeled."
         raise NotModeled(message, flow.op.position)
+
+
+def asks_the_world(call: UnknownCall) -> bool:
+    """Whether C's library makes the call for its input, and not the program itself."""
+    is_library = isinstance(call.op, Op) and (call.op.name != "call" or library_call(call.op))
+    return bool(is_library) and is_world_call(call.callee)

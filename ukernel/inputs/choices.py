@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ukernel.inputs.arguments import Argument, CompoundArgument, Special, poison_for
+from ukernel.inputs.process import texts_in
 from ukernel.ir.errors import InvalidRequest, require_type, suggestion
 from ukernel.ir.floats import bits_of
 from ukernel.ir.types import MAX_ELEMENTS, OBJECT, POINTER, FloatType, TensorType, Type, parts_of
@@ -25,6 +26,7 @@ def read_choice(choice: InputChoice) -> tuple[dict[str, object], list[Special]]:
     require_type(choice, str | Mapping | None, 'inputs are text such as "x=3", or a dict')
     if not isinstance(choice, str):
         return {str(name).removeprefix("%"): v for name, v in (choice or {}).items()}, []
+    named, choice = texts_in(choice)
     exclusion = r"(?<![\w%.])no[- ](undef|poison)\b"
     words = re.findall(exclusion, choice)
     kinds: list[Special] = [Poison if word == "poison" else Undefined for word in words]
@@ -35,7 +37,6 @@ def read_choice(choice: InputChoice) -> tuple[dict[str, object], list[Special]]:
             f"{stray.strip()} is not a choice of inputs. Write one such as x=3, x=0..7,poison, "
             "no-undef or no-poison."
         )
-    named: dict[str, object] = {}
     for written, said in zip(pairs[::2], pairs[1::2], strict=True):
         name = " ".join(written.split())
         named[name] = f"{named.get(name, '')} {said}"

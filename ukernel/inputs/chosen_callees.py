@@ -14,6 +14,7 @@ from ukernel.inputs.arguments import Argument, CompoundArgument
 from ukernel.inputs.buffers import Buffer, addresses_in, local_element
 from ukernel.inputs.choices import chosen_one, listed_values
 from ukernel.ir.errors import InvalidRequest, suggestion
+from ukernel.ir.implied_calls import ImpliedOp, is_world_call, with_implied_calls
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.types import POINTER, ArrayType, Type, element_of, leaf_types
@@ -50,10 +51,11 @@ class ChosenCallees:
 
     def __post_init__(self) -> None:
         self._scripts = {script.callee: script for script in self.defaults}
-        self._ops = [op for function in self.functions for op in function.body.walk()]
+        self._ops = [op for function in self.functions for op in with_implied_calls(function)]
         self._calls: dict[str, list[Op]] = {}
         for op in filter(is_unknown_call, self._ops):
-            self._calls.setdefault(callee_of(op).name, []).append(op)
+            if not isinstance(op, ImpliedOp) or is_world_call(callee_of(op).name):
+                self._calls.setdefault(callee_of(op).name, []).append(op)
 
     @property
     def scripts(self) -> tuple[Script, ...]:
@@ -72,7 +74,8 @@ class ChosenCallees:
         """
         memory, _, call = name.rpartition(_AFTER)
         callee, at = self._call_named(call)
-        answers = list(self._scripts.get(callee, Script(callee, (Answer(),))).answers)
+        script = self._scripts.get(callee, Script(callee, (Answer(),)))
+        answers = list(script.answers)
         # The last answer stands for all later calls, so it must not be the chosen one.
         while self._is_event(callee) and len(answers) <= at + bool(memory):
             again = Answer(answers[-1].results)
@@ -85,7 +88,7 @@ class ChosenCallees:
             answers[at] = replace(answers[at], effects=(*answers[at].effects, Effect(name, target)))
         elif not answers[at].results:
             raise InvalidRequest(f"@{callee} returns nothing.{self._example()}")
-        self._scripts[callee] = Script(callee, tuple(answers))
+        self._scripts[callee] = replace(script, answers=tuple(answers))
 
     def _next_answer(
         self, callee: str, answers: Sequence[Answer], arguments: dict[str, Argument]

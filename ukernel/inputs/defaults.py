@@ -14,11 +14,12 @@ from ukernel.attributes.callee_powers import powers_of
 from ukernel.inputs.arguments import Argument, CompoundArgument, Product, poison_for
 from ukernel.inputs.buffers import Buffer, address_in, addresses_in
 from ukernel.inputs.choices import special_pointer
+from ukernel.inputs.process import NO_PROCESS, Process
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.implied_calls import with_implied_calls
+from ukernel.ir.implied_calls import ImpliedOp, with_implied_calls
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Op
-from ukernel.ir.promises import PromiseList, find
+from ukernel.ir.promises import Promise, PromiseList, find
 from ukernel.ir.queries import module_of
 from ukernel.ir.types import (
     MAX_ELEMENTS,
@@ -43,17 +44,19 @@ from ukernel.semantics.values import Aggregate, Number, extents_of, shown_types,
 _LARGEST_SIZE = 8
 # An unknown function gives up to so many different answers in turn, and then the last one again.
 _MOST_ANSWERS = 3
+_ENDING_IN_EOF = "getchar", "scanf", "scanf.char"
 
 
 @dataclass
 class Defaults:
     functions: Sequence[Function]
     buffers: Sequence[Buffer]
+    process: Process = NO_PROCESS
 
     def arguments(self) -> Iterator[Argument]:
         """Those of the first function, and then what the buffers hold."""
         function = self.functions[0]
-        for index, value in enumerate(function.arguments):
+        for index, value in enumerate(() if self.process.command_line else function.arguments):
             name, type, promises = str(value.name), value.type, function.promises.of_argument(index)
             if isinstance(type, MemRefType):
                 yield self._memref(name, type)
@@ -64,6 +67,11 @@ class Defaults:
         yield from map(self._contents, self.buffers)
         for script, call in zip(self.scripts, self._unknown_calls.values(), strict=True):
             promises = callee_of(call[0]).promises.result
+            if script.callee == "scanf" and script.runs_out:
+                fields = max(
+                    len(op.origin.operands) - 1 for op in call if isinstance(op, ImpliedOp)
+                )
+                promises = Promise("range", (2**32 - 1, fields + 1)), *promises
             for answer in script.answers:
                 for name, result in zip(answer.results, call[0].results, strict=True):
                     yield self._value(name, result.type, promises)
@@ -75,7 +83,7 @@ class Defaults:
         for op in (op for function in self.functions for op in with_implied_calls(function)):
             if op.results and is_unknown_call(op) and not lane_function(callee_of(op)):
                 found.setdefault(callee_of(op).name, []).append(op)
-        return found
+        return {callee: calls for callee, calls in found.items() if self.process.asks(callee)}
 
     @cached_property
     def scripts(self) -> tuple[Script, ...]:
@@ -86,11 +94,17 @@ class Defaults:
             if any(powers_of(call).is_event for call in calls):
                 most = max(Counter(call.function for call in calls).values())
                 most += any(map(may_repeat, calls))
+                most = (
+                    _MOST_ANSWERS
+                    if callee in ("getchar", "scanf.char") and _reads_lines(calls)
+                    else most
+                )
                 names = [f"{callee}#{at + 1}" for at in range(min(most, _MOST_ANSWERS))]
             count = len(calls[0].results)
             parts = [f".{at}" * (count > 1) for at in range(count)]
             answers = (Answer(tuple(name + part for part in parts)) for name in names)
-            scripts.append(Script(callee, tuple(answers)))
+            runs_out = callee in _ENDING_IN_EOF and isinstance(calls[0], ImpliedOp)
+            scripts.append(Script(callee, tuple(answers), runs_out=runs_out))
         return tuple(scripts)
 
     def _value(self, name: str, type: Type, promises: PromiseList = ()) -> Argument:
@@ -231,6 +245,11 @@ class Defaults:
             spans = [(low, high)] if low <= high else [(0, high), (low, top)]
             numbers = Numbers.within(width, spans)
         return Argument(name, type, numbers)
+
+
+def _reads_lines(calls: Sequence[Op]) -> bool:
+    """Whether the library makes one of the calls in a loop of its own, as fgets does."""
+    return any(isinstance(op, ImpliedOp) and op.origin.operands[1:] for op in calls)
 
 
 def _span(type: MemRefType) -> int:

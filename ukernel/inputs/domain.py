@@ -16,6 +16,7 @@ from ukernel.inputs.buffers import Buffer, buffers_of, local_element
 from ukernel.inputs.choices import InputChoice, chosen, chosen_one, read_choice
 from ukernel.inputs.chosen_callees import ChosenCallees, is_about_a_call, is_effect
 from ukernel.inputs.defaults import Defaults
+from ukernel.inputs.process import NO_PROCESS, Process, is_text, process_of
 from ukernel.ir.errors import InvalidRequest, NotModeled, source_of, suggestion
 from ukernel.ir.floats import nan
 from ukernel.ir.nodes import Constant, Function
@@ -57,6 +58,7 @@ class Domain:
     excluded: tuple[Special, ...] = ()
     # The types of the parameters.
     signature: tuple[Type, ...] = ()
+    process: Process = NO_PROCESS
 
     @property
     def is_open(self) -> bool:
@@ -130,14 +132,21 @@ def domain_of(
     about to be run, so the domain must have the arguments that it names.
     """
     function = functions[0]
-    buffers = buffers_of([function, target] if target else [function], functions)
+    entries = [function, target] if target else [function]
     choice = choice or about_calls_in(example)
     if isinstance(choice, Input) and choice._domain:
-        return _of_counterexample(choice, choice._domain, function, buffers)
+        return _of_counterexample(choice, choice._domain, entries, functions)
+    said = {
+        n: v
+        for each in (example, choice)
+        if _is_by_name(each)
+        for n, v in read_choice(each)[0].items()
+    }
+    start = process_of(functions, said, is_check=target is not None)
+    buffers = [] if start.is_whole_program else buffers_of(entries, functions)
     has_undef = not takes_no_undef(function) and semantics.undef == "each-use"
-    defaults = Defaults(functions, buffers)
-    said = (read_choice(each)[0] for each in (choice, example) if _is_by_name(each))
-    placed = {name for each in said for name, value in each.items() if "&" in str(value)}
+    defaults = Defaults(functions, buffers, start)
+    placed = {name for name, value in said.items() if "&" in str(value)}
     arguments = {
         argument.name: argument if has_undef else argument.without(Undefined)
         for argument in defaults.arguments()
@@ -156,7 +165,7 @@ def domain_of(
         if len(arguments) > _MOST_ARGUMENTS:
             raise InvalidRequest(f"there can be at most {_MOST_ARGUMENTS} inputs.")
     for name, values in named.items():
-        if is_effect(name):
+        if is_effect(name) or name in start.chosen:
             continue
         if name not in arguments:
             names = list(map(label, arguments))
@@ -172,9 +181,10 @@ def domain_of(
             raise InvalidRequest(f"no argument can be undefined when {semantics}.")
     return Domain(
         tuple(arguments.values()),
-        signed=_reads_as_signed(functions) or "-" in str([*named.values()]),
+        signed=_reads_as_signed(functions)
+        or "-" in str([v for n, v in named.items() if n not in start.chosen]),
         chosen_by_user=bool(named or excluded),
-        parameters=tuple(str(value.name) for value in function.arguments),
+        parameters=() if start.command_line else tuple(str(v.name) for v in function.arguments),
         buffers=tuple(buffers),
         strings=() if semantics.undef == "frozen" else returnable_strings(functions),
         alignment=_alignment_at_stake(functions) if target else 0,
@@ -183,15 +193,17 @@ def domain_of(
         chosen=tuple(named),
         excluded=tuple(excluded),
         signature=tuple(function.argument_types),
+        process=start,
     )
 
 
 def _of_counterexample(
-    choice: Input, domain: Domain, function: Function, buffers: Sequence[Buffer]
+    choice: Input, domain: Domain, entries: Sequence[Function], functions: Sequence[Function]
 ) -> Domain:
     """A counterexample brings its own domain. It fits any function with the same interface."""
-    variables = {each.symbol for each in domain.buffers}
-    declared = function.module.globals if function.module else {}
+    function, variables = entries[0], {each.symbol for each in domain.buffers}
+    buffers = [] if domain.process.is_whole_program else buffers_of(entries, functions)
+    declared = {**function.module.globals, **function.module.provided} if function.module else {}
     if (
         domain.signature != tuple(function.argument_types)
         or any(each.symbol and each.symbol not in variables for each in buffers)
@@ -207,7 +219,8 @@ def about_calls_in(given: object) -> InputChoice:
     if isinstance(given, Input) and given._domain:
         return given
     if isinstance(given, Mapping) or (isinstance(given, str) and "=" in given):
-        return {name: v for name, v in read_choice(given)[0].items() if is_about_a_call(name)}
+        said = read_choice(given)[0].items()
+        return {name: v for name, v in said if is_about_a_call(name) or is_text(name, v)}
     return None
 
 
@@ -272,7 +285,7 @@ def one_input(domain: Domain, given: object, examples: Input | None = None) -> I
     """
     names = [argument.name for argument in domain.arguments]
     if _is_by_name(given):
-        named = _named(given, names)
+        named = {n: v for n, v in _named(given, names).items() if n not in domain.process.chosen}
     else:
         is_several = isinstance(given, tuple | list) and not isinstance(given, Aggregate)
         if isinstance(given, list) and len(names) == 1 and not domain.is_scalar:

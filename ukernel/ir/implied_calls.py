@@ -1,12 +1,14 @@
 """The calls that an op may make, though its text names no function.
 
 A call through a pointer may go to each function whose address the module takes, or else to one of
-the caller's. A volatile access asks a device, and an atomic one meets the other threads. The
-analyses and the engines see each of these as an ordinary call, and so need no rules for them.
+the caller's. A volatile access asks a device, and an atomic one meets the other threads. C's
+library asks the world for input. The analyses and the engines see each of these as an ordinary
+call, and so need no rules for them.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import wraps
+from typing import TypeVar
 
 from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import Promise, PromiseList, Promises
@@ -14,8 +16,22 @@ from ukernel.ir.queries import module_of
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.target.abi import convention_of
-from ukernel.ir.target.c_library import LibraryCall
-from ukernel.ir.types import FloatType, IntegerType, PointerType, Type, VectorType, parts_of
+from ukernel.ir.target.c_library import LibraryCall, constant_string
+from ukernel.ir.target.c_scanning import directives_of
+from ukernel.ir.types import (
+    I8,
+    I32,
+    I64,
+    POINTER,
+    FloatType,
+    IntegerType,
+    PointerType,
+    Type,
+    VectorType,
+    parts_of,
+)
+
+T = TypeVar("T")
 
 # How the names of the functions that we make up begin.
 INDIRECT, VOLATILE, ATOMIC = "indirect.", "volatile.", "atomic."
@@ -31,8 +47,24 @@ _DEVICE = "inaccessiblemem: readwrite"
 _DEVICE_AND_ARGUMENTS = f"argmem: readwrite, {_DEVICE}"
 
 
-class ImpliedCall(Op):
-    """A call that happens where its `origin` stands, though the block does not list it."""
+class ImpliedOp(Op):
+    """An op that happens where its `origin` stands, though the block does not list it."""
+
+    def __init__(
+        self,
+        origin: Op,
+        name: str,
+        operands: Sequence[Value],
+        result_types: Sequence[Type] = (),
+        **attributes: Hashable,
+    ) -> None:
+        super().__init__(definitions(Language.LLVM)[name], operands, result_types, attributes)
+        self.origin: Op = origin.origin if isinstance(origin, ImpliedOp) else origin
+        self.block, self.position = origin.block, origin.position
+
+
+class ImpliedCall(ImpliedOp):
+    """Its results are those of the op that implies it."""
 
     def __init__(
         self,
@@ -41,22 +73,21 @@ class ImpliedCall(Op):
         operands: Sequence[Value],
         promises: Promises | None = None,
     ) -> None:
-        super().__init__(definitions(Language.LLVM)["call"], operands, (), {"callee": callee.name})
-        self.origin, self.callee = origin, callee
-        self.block, self.position = origin.block, origin.position
+        super().__init__(origin, "call", operands, callee=callee.name)
+        self.callee = callee
         self.promises = promises or Promises()
         self.results = origin.results if callee.result_types else ()
 
 
-def _cached_on_op(make: Callable[..., ImpliedCall]) -> Callable[..., ImpliedCall]:
-    """Give the same ImpliedCall until a pass changes the op, since analyses go by identity."""
+def _cached_on_op(make: Callable[..., T]) -> Callable[..., T]:
+    """Give the same ops until a pass changes the op, since analyses go by identity."""
 
     @wraps(make)
-    def made(op: Op, *more: Hashable) -> ImpliedCall:
+    def made(op: Op, *more: Hashable) -> T:
         key = make, more, op.block, op.operands, op.results, op.promises, *op.attributes.items()
         if key not in op.implied:
             op.implied[key] = make(op, *more)
-        call: ImpliedCall = op.implied[key]
+        call: T = op.implied[key]
         return call
 
     return made
@@ -83,13 +114,25 @@ def with_implied_calls(function: Function) -> Iterator[Op]:
     """Every op of a function, each followed by the calls that it implies."""
     for op in function.body.walk():
         yield op
-        if op.name == "call.indirect":
-            yield from filter(None, named_calls(op).values())
-            yield unknown_call(op)
+        if op.name in ("call", "call.indirect"):
+            yield from _implied_by_call(op)
         if op.attributes.get("ordering"):
             yield atomic_call(op)
         if op.attributes.get("volatile"):
             yield volatile_call(op)
+
+
+def _implied_by_call(op: Op) -> Iterator[Op]:
+    """The library calls back only from a call in the text, so that the list has an end."""
+    implied: list[Op] = []
+    if op.name == "call.indirect":
+        implied = [*filter(None, named_calls(op).values()), unknown_call(op)]
+    elif site := library_call(op):
+        calls_back = "compare" in site.kinds and not isinstance(op, ImpliedOp)
+        implied = [*comparison_by(op)] if calls_back else [*_world_calls(site)]
+    for each in implied:
+        yield each
+        yield from _implied_by_call(each)
 
 
 # Calls through pointers. As in LLVM, the pointer is the last operand.
@@ -144,6 +187,72 @@ def unknown_call(op: Op) -> ImpliedCall:
         op, INDIRECT + ".".join(words), operands, op.results, Promises((), passing, lists)
     )
     return ImpliedCall(op, callee, operands, Promises(said.whole, said.result, lists))
+
+
+# Calls that C's library makes
+
+
+@_cached_on_op
+def comparison_by(op: Op) -> tuple[Op, Op, Op]:
+    """How qsort or bsearch compares: it makes two pointers, and calls its last argument on them."""
+    pointers = op.operands[:2] if op.results else op.operands[:1] * 2
+    first, second = (
+        ImpliedOp(op, "getelementptr", [each, Value(I64)], [POINTER], element=I8)
+        for each in pointers
+    )
+    return (
+        first,
+        second,
+        ImpliedOp(op, "call ptr", [first.result, second.result, op.operands[-1]], [I32]),
+    )
+
+
+# What the library asks of the world, and the type of each answer. `scanf` is told the format, and
+# says how many fields it has read. Then each field is asked for, a text byte by byte.
+WORLD_TYPES: dict[str, Type] = {
+    **dict.fromkeys(["getchar", "rand", "scanf", "scanf.char", "scanf.int"], I32),
+    **dict.fromkeys(["time", "scanf.long"], I64),
+    "scanf.float": FloatType(32),
+    "scanf.double": FloatType(64),
+}
+_EOF = 2**32 - 1
+_RANGES = {
+    "rand": (0, 2**31),
+    "getchar": (_EOF, 256),
+    "scanf.char": (_EOF, 256),
+    "scanf": (_EOF, 128),
+}
+
+
+def is_world_call(callee: str) -> bool:
+    return callee in WORLD_TYPES or callee in ("srand", "fflush")
+
+
+def reads_stdin(callee: str) -> bool:
+    return callee in WORLD_TYPES and callee not in ("rand", "time")
+
+
+def _world_calls(site: LibraryCall) -> Iterator[ImpliedCall]:
+    name = {"fscanf": "scanf"}.get(site.name, "getchar" if "get" in site.name else site.name)
+    if is_world_call(name):
+        yield world_call(site.op, name)
+    if name == "scanf":
+        format = constant_string(site.op.operands[site.kinds.index("in")], site.op) or b""
+        stored = (each for each in directives_of(format[:-1].decode("latin-1")) if each.is_stored)
+        yield from (world_call(site.op, f"scanf.{each.kind}") for each in stored if each.kind)
+
+
+@_cached_on_op
+def world_call(op: Op, name: str) -> ImpliedCall:
+    """An event that touches none of the program's memory. Its result is a plain number."""
+    operands = [Value(I32)] * (name in ("scanf", "srand"))
+    results = [Value(WORLD_TYPES[name])] if name in WORLD_TYPES else []
+    bounds = [Promise("range", _RANGES[name])] if name in _RANGES else []
+    whole = _promises(f"{_USUAL} nofree nosync", _DEVICE)
+    promises = Promises(whole, (Promise("noundef"), *bounds) if results else ())
+    call = ImpliedCall(op, _declared(op, name, operands, results, promises), operands)
+    call.results = tuple(results)
+    return call
 
 
 # Volatile and atomic accesses

@@ -413,11 +413,13 @@ class Module:
     is_standard_text: bool = True
     # What some ops declare in this module, in place of what their dialect says.
     changed_traits: Mapping[Definition, Traits] = field(default_factory=dict)
+    # The variables of C's library that its calls have needed so far. See target/c_variables.py.
+    provided: dict[str, Global] = field(default_factory=dict)
 
     def object_named(self, name: str) -> Global | None:
         """A variable, or the code of a function: a constant whose size and bytes are unknown."""
         if name in self.globals or (function := self.functions.get(name)) is None:
-            return self.globals.get(name)
+            return self.globals.get(name) or self.provided.get(name)
         code = Global(name, I8, None, True, 1, position=function.position, is_code=True)
         if "extern_weak" in function.modifiers:
             message = f"the address of {function} may be null, which is not modeled."

@@ -9,6 +9,8 @@ from itertools import groupby
 from operator import attrgetter
 
 from ukernel.ir.errors import source_of
+from ukernel.ir.implied_calls import is_world_call
+from ukernel.ir.target.c_scanning import unpack
 from ukernel.ir.types import FloatType, Type
 from ukernel.phrases import Phrase, Word, joined, plain
 from ukernel.records import record
@@ -136,11 +138,16 @@ class Outline:
         return Returns(data[:count], tuple(zip(self.buffers, data[count:], strict=True)))
 
     def events(self, callee: str, scalars: Iterable[Scalar], will_return: bool) -> list[Event]:
-        """Those of one step: one for each byte that it writes, or else just one."""
-        if written := output.written_by(callee):
-            text = output.rendered(written[1], [n for n in scalars if isinstance(n, Number)])
+        """Those of one step: one for each byte that it writes, or else just one.
+
+        In a family of behaviors, a number that is one of several is left with its conversion.
+        """
+        given = list(scalars)
+        numbers = [each for each in given if isinstance(each, Number)]
+        if (written := output.written_by(callee)) and len(numbers) == len(given):
+            text = output.rendered(written[1], numbers)
             return [_byte_written(written[0], byte, will_return) for byte in text]
-        shown = self.returns(scalars)
+        shown = self.returns(given)
         return [Event(callee, shown.values, will_return, self.lane, shown.memory)]
 
 
@@ -275,8 +282,10 @@ def reason_of(cause: Cause) -> str:
 class BehaviorNotation(ValueNotation):
     """How behaviors are written. `str(behavior)` uses it, so it stands beside them."""
 
-    # What a program reads is among its inputs, and need not be told again.
-    shows_reads = False
+    @property
+    def shows_reads(self) -> bool:
+        """What a program reads is among its inputs, and need not be told again."""
+        return False
 
     def events(self, events: Sequence[Event], verb: str = "prints") -> Phrase:
         by_lane: dict[int, list[Event]] = {}
@@ -289,9 +298,9 @@ class BehaviorNotation(ValueNotation):
 
     def parts(self, events: Sequence[Event]) -> list[Event | tuple[str, str]]:
         """What is told of the events. Bytes in a row make one text, with its stream."""
-        told = (e for e in events if self.shows_reads or not output.is_quiet(e.callee))
+        told = (e for e in events if self.shows_reads or not is_world_call(e.callee))
         found: list[Event | tuple[str, str]] = []
-        for stream, group in groupby(told, lambda e: (output.written_by(e.callee) or [""])[0]):
+        for stream, group in groupby(told, _stream_of):
             run = list(group)
             found += [(stream, "".join(event.callee[-1] for event in run))] if stream else run
         return found
@@ -317,6 +326,10 @@ class BehaviorNotation(ValueNotation):
     def _call(self, event: Event) -> Phrase:
         if event.callee.startswith(PRINT_TEXT) and not event.arguments:
             return [Word(event.callee, "event")]
+        if written := output.written_by(event.callee):
+            return ["prints ", *self.datum(event.arguments[-1]), " as ", Word(written[1], "event")]
+        if event.callee == "scanf" and isinstance(format := [*event.arguments, None][0], Number):
+            return [Word(f"scanf({output.quoted(unpack(format))})", "event")]
         return [
             Word(f"{event.callee}(", "event"),
             *joined(", ", map(self.datum, event.arguments)),
@@ -373,6 +386,12 @@ class BehaviorNotation(ValueNotation):
     def _in_play(self, named: Iterable[tuple[str, Datum]]) -> list[tuple[str, Datum]]:
         """Those of the named values that are not `idle`."""
         return [(name, value) for name, value in named if name not in self.idle]
+
+
+def _stream_of(event: Event) -> str:
+    """Where it goes, if it is a byte of output."""
+    written = output.written_by(event.callee)
+    return written[0] if written and not event.arguments else ""
 
 
 def in_whole_lines(behavior: Behavior) -> Behavior:

@@ -87,6 +87,8 @@ class Script:
     probes: tuple[Probe, ...] = ()
     # The callee branches on these, so it has UB unless each is a plain number.
     tested: tuple[Probe, ...] = ()
+    # It reads stdin, and gives EOF once its answers are used up.
+    runs_out: bool = False
 
     @property
     def inputs(self) -> list[str]:

@@ -95,6 +95,8 @@ class Flow:
 
     def __init__(self, function: Function, semantics: Semantics) -> None:
         self.function = function
+        # The function that the run starts with.
+        self.outermost = function
         self.semantics = semantics
         self.current: Op | Function = function
         self.node = Node()

@@ -35,11 +35,6 @@ def written_by(callee: str) -> tuple[str, str] | None:
     return stream, text
 
 
-def is_quiet(callee: str) -> bool:
-    """Whether an event only asks for input, or flushes a stream."""
-    return callee.partition(".")[0] in ("getchar", "scanf", "rand", "srand", "time", "fflush")
-
-
 CONVERSION = re.compile(r"%([-+ #0']*)(\*|\d*)(\.\*|\.\d*|)(hh|h|ll|l|j|z|t|L|)(.?)", re.DOTALL)
 _INTEGER_LETTERS = "diuoxXbB"
 

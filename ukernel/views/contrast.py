@@ -14,9 +14,10 @@ from ukernel.engines.tracing.execution import Execution
 from ukernel.inputs.buffers import Buffer
 from ukernel.inputs.domain import Domain, Input
 from ukernel.inputs.notation import Notation
+from ukernel.ir.implied_calls import is_world_call
 from ukernel.phrases import Phrase
 from ukernel.records import record
-from ukernel.semantics.behaviors import Behavior, Returns
+from ukernel.semantics.behaviors import Behavior, Event, Returns
 from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.refinement import value_allows
 from ukernel.semantics.values import Aggregate, Datum, Number, pointees_of
@@ -34,6 +35,11 @@ class Contrast(Notation):
     """`faults` has each place at which the target is wrong, with the indices of wrong elements."""
 
     faults: tuple[tuple[_Place, frozenset[int]], ...] = ()
+    differs_in_reads: bool = False
+
+    @property
+    def shows_reads(self) -> bool:
+        return self.differs_in_reads
 
     @classmethod
     def between(
@@ -46,7 +52,11 @@ class Contrast(Notation):
                 if not value_allows(allowed[place], done[place]):
                     wrong = wrong_elements(allowed[place], done[place])
                     faults[place] = faults.get(place, frozenset()).union(wrong)
-        return cls(like.signed, like.lanes, like.idle, faults=tuple(faults.items()))
+        old, new = ({*map(_reads, islice(side, _MOST_COMPARED))} for side in (ours, theirs))
+        wrong_places = tuple(faults.items())
+        return cls(
+            like.signed, like.lanes, like.idle, faults=wrong_places, differs_in_reads=not new <= old
+        )
 
     def explained(self, behavior: Behavior) -> Phrase:
         return super().explained(self.essence(behavior))
@@ -78,6 +88,10 @@ class Contrast(Notation):
         if isinstance(ending, Returns):
             ending = Returns(values(ending.values, None), memory(ending.memory, None))
         return Behavior(events, ending)
+
+
+def _reads(behavior: Behavior) -> tuple[Event, ...]:
+    return tuple(event for event in behavior.events if is_world_call(event.callee))
 
 
 def _places(behavior: Behavior) -> Iterator[tuple[_Place, Datum]]:

@@ -13,6 +13,7 @@ from ukernel.ir.types import ArrayType, Shaped, VectorType
 from ukernel.phrases import Phrase, Word, amount, joined
 from ukernel.semantics import values
 from ukernel.semantics.behaviors import Behavior, Event, Returns, causes_in
+from ukernel.semantics.output import quoted
 from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
 from ukernel.views.document import Paragraph
 from ukernel.views.families import differs_only_in_nans, families
@@ -42,7 +43,10 @@ def domain_phrase(domain: Domain) -> Phrase:
     alike: dict[tuple[str | Word, ...], list[str]] = {}
     for argument in domain.arguments:
         alike.setdefault(tuple(notation.values_of(argument)), []).append(argument.label)
-    return joined("; ", ([_each(names), " = ", *phrase] for phrase, names in alike.items()))
+    said: list[Phrase] = [[_each(names), " = ", *phrase] for phrase, names in alike.items()]
+    if domain.process.stdin is not None:
+        said.append(["stdin = ", Word(quoted(domain.process.stdin), "code")])
+    return joined("; ", said)
 
 
 def _each(names: Sequence[str]) -> str:

@@ -79,9 +79,6 @@ def _of_function(points_to: PointsTo, promises: PromiseList) -> Iterator[Violati
         if "write" not in allowed_access(promises, "inaccessiblemem"):
             for op in filter(heap_function, points_to.ops):
                 yield Violation(op, "doubt", f"a use of the heap, though {promise}")
-            for site in filter(None, map(library_call, points_to.ops)):
-                if site.is_impure:
-                    yield Violation(site.op, "doubt", f"an effect of {site.name}, though {promise}")
     if find(promises, "nofree"):
         for access in accesses:
             if access.frees:

@@ -7,15 +7,16 @@ from dataclasses import replace
 from itertools import chain, islice, permutations
 from typing import Literal
 
-from ukernel.analysis.calls import is_unknown_call, reachable_from
+from ukernel.analysis.calls import callee_of, heap_function, is_unknown_call, reachable_from
 from ukernel.analysis.memory.points_to import constant_offset
 from ukernel.ir import types as ir
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.implied_calls import addressed_functions, library_call
+from ukernel.ir.implied_calls import addressed_functions, library_call, with_implied_calls
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
 from ukernel.ir.queries import count_uses, function_of, module_of, ops_of
 from ukernel.ir.target.c_library import stream_number
+from ukernel.ir.target.c_variables import provide, variables_used_by
 from ukernel.records import record
 from ukernel.semantics.objects import NULL, Filler, Object, ObjectKind
 
@@ -57,7 +58,11 @@ def globals_of(functions: Iterable[Function]) -> dict[str, Global]:
         naming = (op for op in ops if op.name == "global")
         named = (_modeled(module, str(op.attributes["symbol"]), op) for op in naming)
         found |= reached_from(module, named)
-        for call in [op for op in ops if op.name == "call.indirect"][:1]:
+        calls = [op for op in with_implied_calls(function) if op.name.startswith("call")]
+        for call in (op for op in calls if library_call(op) or heap_function(op)):
+            used = variables_used_by(callee_of(call).name, module)
+            found |= {name: provide(name, module) for name in used}
+        for call in [op for op in calls if op.name == "call.indirect"][:1]:
             found |= {f.name: _modeled(module, f.name, call) for f in addressed_functions(module)}
     return found
 

@@ -8,7 +8,9 @@ from ukernel.analysis.memory.attribute_violations import allowed_access
 from ukernel.attributes.coverage import require_known
 from ukernel.attributes.on_values import hold_to
 from ukernel.ir.promises import Promises, find
-from ukernel.ir.types import I1, I64, POINTER
+from ukernel.ir.queries import module_of
+from ukernel.ir.target.c_variables import ENOMEM, ERRNO, variables_used_by
+from ukernel.ir.types import I1, I32, I64, POINTER
 from ukernel.semantics import formulas
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.memory import access
@@ -80,7 +82,19 @@ def _unless_it_fails(
         succeeds = is_possible
     else:
         return [succeed()]
-    return flow.either(succeeds, lambda: [succeed()], lambda: [flow.constant(POINTER, 0)])
+
+    def fail() -> list[SymbolicValue]:
+        set_errno(flow, ENOMEM)
+        return [flow.constant(POINTER, 0)]
+
+    return flow.either(succeeds, lambda: [succeed()], fail)
+
+
+def set_errno(flow: Flow, error: int, only_if: SymbolicValue | None = None) -> None:
+    """For the current call to the library. It does nothing where no code could tell."""
+    if ERRNO in variables_used_by(callee_of(flow.op).name, module_of(flow.op)):
+        with flow.only_if(only_if or flow.number(1, I1)):
+            access.write(flow, flow.number(error, I32), access.address_of(flow, ERRNO), 4)
 
 
 _MEANINGS: dict[str, Callable[..., list[SymbolicValue]]] = {

@@ -21,6 +21,7 @@ from ukernel.inputs.buffers import Buffer
 from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
 from ukernel.ir.types import (
+    I8,
     I64,
     MAX_ELEMENTS,
     OBJECT,
@@ -52,7 +53,9 @@ def enter(
 ) -> Iterator[tuple[Bundle[V], list[V | Known]]]:
     """Sets up memory. Gives a bundle for each combination of shapes, with the arguments."""
     bundle.memory = CellState(has_placed_all=domain.is_placed, wanted=dict(domain.locals))
-    if domain.is_scalar and not executable.globals and not domain.scripts:
+    if domain.is_scalar and not (
+        executable.globals or domain.scripts or domain.process.command_line
+    ):
         yield bundle, list(inputs)
         return
     bundle.frames.append(dict(enumerate(inputs)))
@@ -67,7 +70,27 @@ def enter(
         access = CellAccess(shaped, executable.function, executable.semantics)
         _add_memory(access, domain, own)
         _add_globals(access, executable, domain)
-        yield from _with_arguments(shaped, executable, domain, own)
+        if words := domain.process.command_line:
+            shaped.frames.pop()
+            yield shaped, _command_line(access, words)
+        else:
+            yield from _with_arguments(shaped, executable, domain, own)
+
+
+def _command_line(access: CellAccess[V], words: Sequence[str]) -> list[V | Known]:
+    """Makes the strings and the array of a main's arguments. Gives argc and argv."""
+    memory, step = access.bundle.memory, store_size(POINTER)
+
+    def add(name: str, size: int) -> int:
+        return memory.add(Object(name, ObjectKind.GLOBAL, size, step), filled(size, 0))
+
+    array = add("argv[]", step * (len(words) + 1))
+    for at, word in enumerate(words):
+        string = add(f"argv[{at}][]", len(word) + 1)
+        bytes = [Known(ord(each), 8) for each in word]
+        access.write(string, 0, [(place, I8) for place in range(len(word))], bytes)
+        access.write(array, step * at, [(0, POINTER)], [Known(string, OBJECT.width), Known(0, 64)])
+    return [Known(len(words), 32), Known(array, OBJECT.width), Known(0, 64)]
 
 
 def _add_memory(access: CellAccess[V], domain: Domain, given: _Given) -> None:
@@ -111,7 +134,8 @@ def _add_buffer(
 
 def _add_globals(access: CellAccess[V], executable: Executable, domain: Domain) -> None:
     memory, module = access.bundle.memory, executable.module
-    fixed = (module.globals[b.symbol] for b in domain.buffers if b.symbol and b.is_fixed)
+    variables = module.globals | module.provided
+    fixed = (variables[b.symbol] for b in domain.buffers if b.symbol and b.is_fixed)
     reached = {name: GlobalImage.of(v, module) for name, v in reached_from(module, fixed).items()}
     known = executable.globals | reached
     given = {buffer.symbol for buffer in domain.buffers if not buffer.is_fixed}

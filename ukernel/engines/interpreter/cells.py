@@ -102,6 +102,8 @@ class CellState:
     answers: dict[str, tuple[Any, ...]] = field(default_factory=dict)
     answer_types: dict[str, Type] = field(default_factory=dict)
     calls: tuple[tuple[str, int], ...] = ()
+    # In the text that the user gave for stdin: how much is read, and what scanf has yet to store.
+    stdin: tuple[int, tuple[int, ...]] = (0, ())
     # The locals that unknown functions have kept, in order, and those that `ptrtoint` has exposed.
     escaped: tuple[int, ...] = ()
     exposed: frozenset[int] = frozenset()
@@ -144,7 +146,7 @@ class CellState:
     @property
     def history(self) -> Hashable:
         """What the environment has seen so far. Bundles that differ in it cannot be merged."""
-        return self.calls, self.escaped, self.exposed
+        return self.calls, self.stdin, self.escaped, self.exposed
 
     @property
     def arrangement(self) -> dict[int, Hashable]:

@@ -13,6 +13,7 @@ from typing import Generic
 
 from ukernel.attributes.callee_powers import ModRef, UnknownCall
 from ukernel.attributes.shadow_memory import WatchedCall
+from ukernel.attributes.unknown_calls import asks_the_world
 from ukernel.engines.interpreter.bundle import Bundle, Known, V
 from ukernel.engines.interpreter.cell_memory import CellAccess, Unrepresentable
 from ukernel.engines.interpreter.observation import Observation, ObservedValue
@@ -21,6 +22,7 @@ from ukernel.engines.limits import Reason
 from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
 from ukernel.ir.promises import Exits
+from ukernel.ir.target.c_scanning import END_OF_FILE, scan, unpack
 from ukernel.ir.types import I32, OBJECT, IntegerType, Type, leaf_types
 from ukernel.records import record
 from ukernel.semantics.behaviors import UndefinedBehavior
@@ -31,6 +33,8 @@ from ukernel.semantics.machine import Machine
 from ukernel.semantics.objects import FIRST_OBJECT, NULL, ObjectKind
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import FREED, Sparse
+
+_NO_MORE = Answer()
 
 
 @record
@@ -49,13 +53,19 @@ class ScriptedCall(Generic[V]):
 
     def take(self) -> Iterator[Bundle[V]]:
         """The executions that come back."""
-        step = self.step
+        step, process = self.step, self.domain.process
+        if process.never_calls(step.callee):
+            self.access.give_up(Unrepresentable(Reason.MISSING_ANSWER, step.callee))
+            return
         script = next((s for s in self.domain.scripts if s.callee == step.callee), None)
         script = script or Script(step.callee, (Answer(),))
         answered = self._as_event if step.powers.is_event else self._as_function
         for call, answer in answered(script):
             try:
-                call._give(answer)
+                if process.reads_text(step.callee) and asks_the_world(step):
+                    call._read_text(str(process.stdin))
+                else:
+                    call._give(answer)
             except Unrepresentable as why:
                 call.access.give_up(why)
             if not call.bundle.is_empty:
@@ -76,7 +86,11 @@ class ScriptedCall(Generic[V]):
                 shown = replace(step, reads=tuple(slots), outline=outline)
                 bundle.emit(shown, Exits.COMES_BACK in step.exits | self.exits)
                 bundle.frames.pop()
-                yield self._of(bundle), script.answers[min(made, len(script.answers) - 1)]
+                answer = script.answers[min(made, len(script.answers) - 1)]
+                yield (
+                    self._of(bundle),
+                    _NO_MORE if script.runs_out and made >= len(script.answers) else answer,
+                )
 
     def _observe(self) -> Observation[V]:
         """What the callee can see: its arguments, and the memory that it may read."""
@@ -167,6 +181,9 @@ class ScriptedCall(Generic[V]):
 
     def _give(self, answer: Answer) -> None:
         bundle, step = self.bundle, self.step
+        if answer is _NO_MORE:
+            self._give_number(END_OF_FILE)
+            return
         if answer.failure:
             bundle.stop(step.ending_of(answer.failure, self.exits))
             return
@@ -176,6 +193,27 @@ class ScriptedCall(Generic[V]):
             raise Unrepresentable(Reason.MISSING_ANSWER, step.callee)
         if not bundle.is_empty:
             bundle.write(step.writes, [v for name in answer.results for v in self._input(name)])
+
+    def _give_number(self, number: int) -> None:
+        (leaf,) = leaf_types(self.step.result_types[0])
+        self.bundle.write(self.step.writes, [Known(number % (1 << leaf.width), leaf.width)])
+
+    def _read_text(self, text: str) -> None:
+        """Answers a read of stdin from the text that the user gave."""
+        memory, callee = self.bundle.memory, self.step.callee
+        at, pending = memory.stdin
+        if callee == "getchar":
+            number, at = (ord(text[at]), at + 1) if at < len(text) else (END_OF_FILE, at)
+        elif callee == "scanf":
+            format = self.bundle.values[self.step.reads[0]]
+            assert isinstance(format, Known)
+            number, pending, at, overflows = scan(unpack(format.number), text, at)
+            if overflows:
+                return self._stop("reads a number that does not fit in its variable")
+        else:
+            number, pending = pending[0], pending[1:]
+        memory.stdin = at, pending
+        return self._give_number(number)
 
     def _input(self, name: str) -> list[V | Known]:
         """The value of an answer, with its locals given the ids that they have in this run."""

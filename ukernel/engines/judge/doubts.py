@@ -19,20 +19,31 @@ from ukernel.attributes.callee_powers import bounds_of, powers_of
 from ukernel.attributes.coverage import changed_convention
 from ukernel.attributes.on_callees import ABOUT_CONTENTS, promises_about_the_unseen
 from ukernel.attributes.shadow_memory import WatchedCall
+from ukernel.attributes.unknown_calls import asks_the_world
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge.unobservable import Fault, unobservable_differences
 from ukernel.engines.limits import Limit, Reason
 from ukernel.inputs.domain import Domain
-from ukernel.ir.implied_calls import ATOMIC, INDIRECT, VOLATILE, with_implied_calls
+from ukernel.ir.implied_calls import (
+    ATOMIC,
+    INDIRECT,
+    VOLATILE,
+    is_world_call,
+    library_call,
+    reads_stdin,
+    with_implied_calls,
+)
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.queries import count_uses
 from ukernel.ir.target.c_library import ENDING_THE_PROGRAM, is_library_function
-from ukernel.ir.types import OBJECT, IntegerType, Type, VectorType
+from ukernel.ir.types import OBJECT, IntegerType, Type, VectorType, as_signed
 from ukernel.semantics.behaviors import Behavior, RunsForever
 from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, WILD, usual_address
+from ukernel.semantics.output import written_by
+from ukernel.semantics.steps import Emit
 from ukernel.semantics.values import Aggregate, Datum, Number, scalars_of, shown_types
 
 _ABOUT_CONTROL = "nounwind", "willreturn", "nosync", "norecurse", "nocallback", "mustprogress"
@@ -174,6 +185,8 @@ def about_a_fault(
     behaviors = [finding.witness.behavior, *(finding.source_at_fault or ())]
     fault = Fault(source, target, domain, finding.witness.input, behaviors)
     doubts = chain(_reasons_for_doubt(fault), unobservable_differences(fault))
+    if finding.source_at_fault is not None and not finding.source_at_fault.is_exact:
+        doubts = chain(_about_digits(source, target), doubts)
     if doubt := next(doubts, None):
         return Limit(Reason.DOUBTFUL_COUNTEREXAMPLE, cause=doubt)
     return None
@@ -182,8 +195,14 @@ def about_a_fault(
 def _reasons_for_doubt(fault: Fault) -> Iterator[Limit]:
     source, target, domain, _, behaviors = fault
     yield from _about_implied_calls(fault)
+    yield from _about_streams(fault)
+    sites = map(library_call, (*_ops(source), *_ops(target)))
+    modeled = {site.callee.name for site in sites if site}
     for call in (*source.calls, *target.calls):
-        if is_library_function(call.callee) and not call.is_plain_event:
+        may_be_known = is_library_function(call.callee) and not call.is_plain_event
+        # Under nobuiltin, only one of the two may take a function for the library's.
+        may_be_known |= call.callee in modeled
+        if may_be_known and not asks_the_world(call):
             yield Limit(Reason.LIBRARY_FUNCTION, (call.callee,))
     kinds = {(call.callee, call.powers.is_event) for call in source.calls}
     for call in target.calls:
@@ -220,6 +239,47 @@ def _reasons_for_doubt(fault: Fault) -> Iterator[Limit]:
     )
     if any(longer.endswith(text) for text in ours - theirs for longer in theirs - ours):
         yield Limit(Reason.STRINGS_MERGED)
+
+
+def _about_digits(source: Executable, target: Executable) -> Iterator[Limit]:
+    """The solver compares a printed number whole, so it may take equal texts for different ones.
+    A replay tells, but not if it cannot list all that the source may do."""
+    for step in (*source.steps_of(Emit), *target.steps_of(Emit)):
+        if step.reads and (written := written_by(step.callee)) and written[1] != "%c":
+            yield Limit(Reason.SAME_DIGITS)
+
+
+def _about_streams(fault: Fault) -> Iterator[Limit]:
+    """Each read gets an answer of its own, though one text on stdin must give them all."""
+
+    def apart(behavior: Behavior) -> Behavior:
+        events = (event for event in behavior.events if event.callee != "fflush")
+        ordered = sorted(events, key=lambda e: reads_stdin(e.callee) + is_world_call(e.callee))
+        return replace(behavior, events=tuple(ordered))
+
+    asked = {
+        call.callee for call in (*fault.source.calls, *fault.target.calls) if asks_the_world(call)
+    }
+    if asked and fault.is_allowed_as(apart):
+        yield Limit(Reason.ORDER_OF_STREAMS)
+    if fault.domain.process.stdin is None and {"getchar", "scanf"} & asked:
+        events = (event for behavior in fault.behaviors for event in behavior.events)
+        ways = {event for event in events if event.callee in ("getchar", "scanf")}
+        formats = [{e for e in each.events if e in ways} for each in fault.behaviors]
+        is_mixed = len({event.callee for event in ways}) > 1
+        is_mixed |= any(not (own <= formats[0] or formats[0] <= own) for own in formats)
+        if is_mixed or _reads_past_a_failure(fault):
+            yield Limit(Reason.NO_SUCH_TEXT)
+
+
+def _reads_past_a_failure(fault: Fault) -> bool:
+    for callee, least in (("getchar", 0), ("scanf", 1)):
+        count = max(sum(e.callee == callee for e in each.events) for each in fault.behaviors)
+        given = (fault.input.get(f"{callee}#{at + 1}") for at in range(count))
+        succeed = [as_signed(each, 32) >= least for each in given if isinstance(each, Number)]
+        if succeed != sorted(succeed, reverse=True):
+            return True
+    return False
 
 
 def _said_to_return_an_argument(side: Executable) -> set[str]:

@@ -24,6 +24,7 @@ from ukernel.engines.limits import Limit, Reason
 from ukernel.engines.partial_undef import needing_sets
 from ukernel.inputs.arguments import Special
 from ukernel.inputs.domain import Domain, takes_no_undef
+from ukernel.ir.target.c_library import ENDING_THE_PROGRAM
 from ukernel.ir.types import POINTER, MemRefType, TensorType, holds_pointers
 from ukernel.records import record
 from ukernel.semantics import steps
@@ -61,7 +62,9 @@ class OpenWorld:
         judge = Judge(source, target, self.domain, budget)
         is_open = self._is_open(judge)
         decide = self._for_any_caller if is_open else self._for_domain
-        if self.engine != "enumerate" and suits_induction(judge, is_open):
+        if is_open and (whole := self._as_whole_program(judge)):
+            domain, finding = judge.domain, whole
+        elif self.engine != "enumerate" and suits_induction(judge, is_open):
             domain, finding = decide_loops(
                 judge, decide, self._excluded(judge), self.domain.chosen, is_open, self.ruled_out
             )
@@ -75,6 +78,16 @@ class OpenWorld:
         domain = domain if finding.witness else self.domain
         return Comparison(source, target, domain, budget, self.engine, finding)
 
+    def _as_whole_program(self, judge: Judge) -> Finding | None:
+        """A program with no input has one run to compare, unless an address turns out to matter."""
+        domain, sides = judge.domain, (judge.source, judge.target)
+        if self.engine == "solve" or not domain.process.is_whole_program or domain.arguments:
+            return None
+        if any(_has_effects(call, side, domain) for side in sides for call in side.calls):
+            return None
+        found = judge.decide("enumerate")
+        return None if found.verdict == "unknown" else found
+
     @property
     def _has_chosen_memory(self) -> bool:
         tensors = (a.name for a in self.domain.arguments if isinstance(a.type, TensorType))
@@ -85,7 +98,8 @@ class OpenWorld:
         """Whether the environment has more to choose than the domain lists."""
         sides = judge.source, judge.target
         answers = (name for script in self.domain.scripts for name in script.inputs)
-        if self._has_chosen_memory or any(name in self.domain.chosen for name in answers):
+        has_chosen = self.domain.process.chosen or any(n in self.domain.chosen for n in answers)
+        if self._has_chosen_memory or has_chosen:
             return False
         return bool(self.domain.buffers) or any(map(_depends_on_environment, sides))
 
@@ -100,6 +114,8 @@ class OpenWorld:
         domain, finding = judge.domain, judge.decide(self.engine)
         if finding.verdict != "refines":
             return domain, finding
+        if domain.process.chosen and domain.buffers and not self._has_chosen_memory:
+            return domain, replace(finding, limit=Limit(Reason.CALLERS_ONLY_SAMPLED))
         for call in (*judge.source.calls, *judge.target.calls):
             if _has_effects(call, judge.source, domain) and not self._has_chosen_answers(call):
                 untried = Limit(Reason.CALLEE_ONLY_SAMPLED, (call.callee,))
@@ -193,6 +209,11 @@ def _depends_on_environment(side: Executable) -> bool:
 
 def _has_effects(call: UnknownCall, side: Executable, domain: Domain | None) -> bool:
     """Whether the callee may answer or use memory, beyond being shown some numbers."""
+    if domain and not domain.process.asks(call.callee):
+        return False
+    # Only a function that was given to atexit could see what main leaves behind.
+    if side.function.runs_first and call.callee in ENDING_THE_PROGRAM and call.is_plain_event:
+        return False
     has_public_globals = any(each.is_public for each in shared_globals(side.plans, side.plans))
     has_memory = has_public_globals or bool(domain and domain.buffers)
     may_reach_it = bool(call.powers.other or call.powers.sees_other)

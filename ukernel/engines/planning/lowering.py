@@ -16,7 +16,7 @@ from ukernel.attributes.unnamed_addr import choose_addresses
 from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.engines.planning.narrow_pointers import narrowed_operands, narrowed_results, wrapped
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.implied_calls import ImpliedCall, with_implied_calls
+from ukernel.ir.implied_calls import ImpliedOp, library_call, with_implied_calls
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
 from ukernel.ir.promises import Exits, Promises, find
 from ukernel.ir.types import I64, POINTER, Type
@@ -42,6 +42,7 @@ class Lowering(Flow):
     ) -> None:
         super().__init__(function, semantics)
         self.makes_pointers = makes_pointers
+        self.outermost = contracts.entry if contracts else function
         self.values: dict[Value, SymbolicValue] = {}
         self.nodes: dict[Block, Node] = {}
         # For recorders: the op whose results arrive at a node, after a call or a region has run,
@@ -257,6 +258,7 @@ class Lowering(Flow):
             for op in with_implied_calls(reached):
                 is_call = is_unknown_call(op) and not (op.results and lane_function(callee_of(op)))
                 is_event = is_call and ModRef.WRITE in powers_of(op).inaccessible
+                is_event |= bool((site := library_call(op)) and site.is_impure)
                 if is_event or op.name in ("print", "trap", "assert"):
                     callee = callee_of(op) if is_event else reached
                     message = f"a call to {callee} under a promise not to write memory"
@@ -265,4 +267,4 @@ class Lowering(Flow):
 
 def _as_written(op: Op | Function) -> Op | Function:
     """The story of an execution names only the ops of the text."""
-    return op.origin if isinstance(op, ImpliedCall) else op
+    return op.origin if isinstance(op, ImpliedOp) else op

@@ -71,6 +71,7 @@ _PROTOTYPES = """
     into1 strstr strpbrk(in, in)
     size strspn strcspn(in, in)
     own strtok(kept, in)
+    own strerror(int)
     new strdup(in)
     new strndup(in, size)
 

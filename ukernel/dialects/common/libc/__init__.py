@@ -10,8 +10,9 @@ from ukernel.analysis.calls import promises_of_call
 from ukernel.analysis.memory.attribute_violations import allowed_access
 from ukernel.attributes.coverage import may_write_unseen_memory, require_known
 from ukernel.attributes.on_values import hold_to
-from ukernel.dialects.common.libc import ending, numbers, printing, strings  # noqa: F401
+from ukernel.dialects.common.libc import ending, numbers, printing, reading, sorting, strings  # noqa: F401
 from ukernel.dialects.common.libc.call import MEANINGS, Call
+from ukernel.ir.implied_calls import ImpliedOp
 from ukernel.ir.promises import Promises, find, may_capture
 from ukernel.ir.target.c_library import LibraryCall
 from ukernel.semantics.flow import Flow, SymbolicValue
@@ -25,8 +26,8 @@ def call_library(
     declared, promises = site.callee.promises, promises_of_call(site.op)
     if flow.semantics.lanes:
         raise site.op.not_modeled(f"on lanes, a call to {site.callee} is not modeled.")
-    if site.name not in MEANINGS:
-        raise site.op.not_modeled(f"a call to {site.callee} is not modeled.")
+    if "compare" in site.kinds and isinstance(site.op, ImpliedOp):
+        raise site.op.not_modeled(f"a call to {site.callee} through a pointer is not modeled.")
     _require_true(site, promises)
     arguments = [
         hold_to(flow, argument, declared.of_argument(at), "a noundef argument")

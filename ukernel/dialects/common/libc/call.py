@@ -10,6 +10,7 @@ from typing import TypeVar
 from ukernel.analysis.values.indifference import Group, is_indifferent
 from ukernel.ir.nodes import Constant
 from ukernel.ir.target.c_library import STREAMS, LibraryCall, constant_string
+from ukernel.ir.target.c_scanning import pack
 from ukernel.ir.types import I1, I8, I32, I64, POINTER, IntegerType, Type, leaf_widths
 from ukernel.semantics import formulas, steps
 from ukernel.semantics.bits import Bits, choose
@@ -114,7 +115,7 @@ class Call:
 
         Nearly always the program only tests it, and there is no need to try each.
         """
-        entry = self.flow.promises.contracts.entry  # type: ignore[attr-defined]
+        entry = self.flow.outermost
         if all(is_indifferent(self.site.op.result, group, entry) for group in groups):
             return usual
         spans = tuple(map(tuple, groups))
@@ -157,20 +158,15 @@ class Call:
     def at_if(self, is_found: V, pointer: V, index: V) -> V:
         return self.flow.select(is_found, self.at(pointer, index), self.null())
 
-    def on_stream(self, file: V, names: Sequence[str], act: Callable[[str], V]) -> V:
-        """Acts on the stream that a FILE pointer stands for, which must be one of those named."""
-        flow = self.flow
-        flow.ub_if(self.is_null(file), f"{self.name} is given a null stream")
+    def is_stream(self, file: V, names: Sequence[str]) -> V:
+        numbers = tuple(STREAMS.index(name) + 1 for name in names)
+        return self.compute(I1, _is_stream, file, numbers=numbers)
 
-        def is_among(*names: str) -> V:
-            numbers = tuple(STREAMS.index(name) + 1 for name in names)
-            return self.compute(I1, _is_stream, file, numbers=numbers)
-
-        is_other = self.test(lambda m, bit: ~bit, is_among(*names))
-        flow.give_up_if(is_other, f"{self.name} is given a stream other than {' or '.join(names)}")
-        if len(names) == 1:
-            return act(names[0])
-        return flow.either(is_among(names[0]), lambda: [act(names[0])], lambda: [act(names[1])])[0]
+    def require_stream(self, file: V, names: Sequence[str]) -> None:
+        """A FILE pointer must stand for one of these."""
+        self.flow.ub_if(self.is_null(file), f"{self.name} is given a null stream")
+        reason = f"{self.name} is given a stream other than {' or '.join(names)}"
+        self.flow.give_up_if(self.test(is_zero, self.is_stream(file, names)), reason)
 
     # Memory
 
@@ -231,14 +227,6 @@ class Call:
             loop.leave_unless(self.test(formulas.is_nonzero, byte))
             loop.repeat(self.add(index, 1), self.compute(type, _with_byte, whole, index, byte))
         return whole
-
-
-def pack(text: str) -> int:
-    return int.from_bytes(text.encode("latin-1"), "little")
-
-
-def unpack(number: int) -> str:
-    return number.to_bytes((number.bit_length() + 7) // 8, "little").decode("latin-1")
 
 
 def is_zero(m: Machine, number: Bits) -> Bits:

@@ -2,16 +2,22 @@
 
 import math
 
+from ukernel.analysis.calls import promises_of_call
+from ukernel.analysis.memory.attribute_violations import allowed_access
 from ukernel.dialects.common import arithmetic, floats
 from ukernel.dialects.common.fast_math import on_floats
+from ukernel.dialects.common.heap import set_errno
 from ukernel.dialects.common.libc.call import ANY_POSITIVE, Call, V, defines
 from ukernel.dialects.common.libc.strings import lowered
+from ukernel.ir.queries import module_of
 from ukernel.ir.rules import BINARY
 from ukernel.ir.target.c_library import CHARACTER_CLASSES
+from ukernel.ir.target.c_variables import EDOM, ERRNO, variables_used_by
 from ukernel.ir.types import I1, I32, I64
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory import access
 
 
 @defines("abs labs llabs imaxabs")
@@ -83,6 +89,12 @@ def change_case(c: Call, character: V) -> V:
     return c.compute(I32, lambda m, a: choose(a - ord("a") < 26, a - 32, a), character)
 
 
+@defines("ctype_b_loc ctype_tolower_loc ctype_toupper_loc")
+def table_of_characters(c: Call) -> V:
+    """glibc's headers turn isalpha and its kin into look-ups in a table."""
+    return access.address_of(c.flow, f"{c.site.callee.name}.start")
+
+
 # Floats: the functions whose results IEEE 754 fixes
 
 
@@ -123,4 +135,15 @@ _ON_FLOATS = {
 @defines(" ".join(name + suffix for name in _ON_FLOATS for suffix in ("", "f")))
 def apply_to_floats(c: Call, *operands: V) -> V:
     meaning = _ON_FLOATS[c.name.removesuffix("f")]
-    return c.compute(operands[0].type, meaning.function, *operands)
+    result = c.compute(operands[0].type, meaning.function, *operands)
+    may_set_errno = "write" in allowed_access(promises_of_call(c.site.op).whole, "errnomem")
+    if may_set_errno and ERRNO in variables_used_by(c.name, module_of(c.site.op)):
+        set_errno(c.flow, EDOM, only_if=c.test(_makes_nan, result, *operands))
+    return result
+
+
+def _makes_nan(m: Machine, result: Bits, *operands: Bits) -> Bits:
+    is_new = FloatBits(result).is_nan
+    for operand in operands:
+        is_new &= ~FloatBits(operand).is_nan
+    return is_new

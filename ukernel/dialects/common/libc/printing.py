@@ -10,20 +10,21 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 
 from ukernel.analysis.calls import promises_of_call
-from ukernel.dialects.common.libc.call import NOT_NEGATIVE, Call, V, defines, pack
+from ukernel.dialects.common.libc.call import NOT_NEGATIVE, Call, V, defines
 from ukernel.ir.promises import Exits
 from ukernel.ir.queries import module_of
 from ukernel.ir.target.c_library import string_in
+from ukernel.ir.target.c_scanning import pack
+from ukernel.ir.target.c_variables import ALL_MESSAGES, ERRNO, ERROR_MESSAGES, MESSAGES
 from ukernel.ir.types import I1, I8, I32, I64, POINTER, FloatType, Type
 from ukernel.records import record
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.machine import Machine
-from ukernel.semantics.memory import addresses
+from ukernel.semantics.memory import access, addresses
 from ukernel.semantics.output import CONVERSION, Conversion, rendered, writing
 
 _WIDEST_FIELD = 4095
-_OUTPUTS = "stdout", "stderr"
 _TYPE_NAMES = {I32: "an int", I64: "a long", FloatType(64): "a double", POINTER: "a pointer"}
 _NARROW = {"hh": 8, "h": 16}
 
@@ -291,7 +292,10 @@ def printf(c: Call, format: V, *given: V) -> V:
 
 
 def _write_to_file(c: Call, file: V, pieces: Sequence[Piece]) -> V:
-    return c.on_stream(file, _OUTPUTS, partial(write, c, pieces))
+    c.require_stream(file, ["stdout", "stderr"])
+    is_usual = c.is_stream(file, ["stdout"])
+    ways = (lambda: [write(c, pieces, "stdout")]), (lambda: [write(c, pieces, "stderr")])
+    return c.flow.either(is_usual, *ways)[0]
 
 
 @defines("fprintf")
@@ -342,3 +346,36 @@ def fwrite(c: Call, source: V, each: V, count: V, file: V) -> V:
             c.load(source, index)
         _write_to_file(c, file, [Run(size, source)])
     return c.flow.select(c.test(formulas.is_nonzero, size), count, size)
+
+
+# Errors
+
+
+@defines("errno_location")
+def errno_location(c: Call) -> V:
+    return access.address_of(c.flow, ERRNO)
+
+
+@defines("strerror")
+def strerror(c: Call, error: V) -> V:
+    start = c.compute(I64, _start_of_message, error)
+    is_unknown = c.test(lambda m, start: start.is_negative, start)
+    c.flow.give_up_if(is_unknown, f"{c.name} needs the message of a rare error")
+    return c.at(access.address_of(c.flow, MESSAGES), start)
+
+
+def _start_of_message(m: Machine, error: Bits) -> Bits:
+    start = error.resize(64) | -1
+    for number, message in ERROR_MESSAGES.items():
+        start = choose(error == number, start.like(ALL_MESSAGES.index(message)), start)
+    return start
+
+
+@defines("perror")
+def perror(c: Call, prefix: V) -> None:
+    flow = c.flow
+    message = string(c, strerror(c, c.load(errno_location(c), c.number(0), I32)))
+    (count,) = flow.either(c.is_null(prefix), lambda: [c.number(0)], lambda: [c.length(prefix)])
+    with flow.only_if(c.test(formulas.is_nonzero, count)):
+        write(c, [Run(count, prefix), Text(": ")], "stderr")
+    write(c, [message, Text("\n")], "stderr")

@@ -2,10 +2,12 @@
 
 from ukernel.dialects.common import heap
 from ukernel.dialects.common.libc.call import ANY_BUT_ZERO, SAME_SIGN, Call, V, defines, is_zero
-from ukernel.ir.types import I8, I32, I64
+from ukernel.ir.target.c_variables import NEXT_TOKEN
+from ukernel.ir.types import I8, I32, I64, POINTER
 from ukernel.semantics import formulas
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory import access
 
 # Copying
 
@@ -198,3 +200,18 @@ def strstr(c: Call, string: V, part: V) -> V:
 
     index = c.first(ends_search)
     return c.at_if(begins_at(index), string, index)
+
+
+@defines("strtok")
+def strtok(c: Call, string: V, separators: V) -> V:
+    """With null, it goes on where it stopped."""
+    flow, state = c.flow, access.address_of(c.flow, NEXT_TOKEN)
+    rest = flow.select(c.is_null(string), access.read(flow, state, POINTER, 8), string)
+    flow.require_number(rest, "strtok goes on in a string that is {}")
+    token = c.at(rest, span(c, rest, separators, are_in=True))
+    length = span(c, token, separators, are_in=False)
+    is_cut = c.test(formulas.is_nonzero, c.load(token, length))
+    with flow.only_if(is_cut):
+        c.store(c.number(0, I8), c.at(token, length))
+    access.write(flow, c.at(token, c.add(length, c.resize(is_cut, I64))), state, 8)
+    return flow.select(c.test(formulas.is_nonzero, length), token, c.null())

@@ -1,0 +1,114 @@
+"""What a C program is started with: the text on its stdin, and its command line."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+
+from ukernel.analysis.calls import is_unknown_call
+from ukernel.analysis.memory.globals import globals_of, is_fixed
+from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.implied_calls import (
+    INDIRECT,
+    VOLATILE,
+    ImpliedCall,
+    reads_stdin,
+    with_implied_calls,
+)
+from ukernel.ir.nodes import Function, Op
+from ukernel.ir.queries import module_of
+from ukernel.ir.types import I32, POINTER, holds_pointers
+from ukernel.records import record
+
+STDIN, ARGUMENTS = "stdin", "args"
+_QUOTED = re.compile(
+    rf"""(?<![\w%.@])({STDIN}|{ARGUMENTS})\s*=\s*
+        (?: ["“]((?:[^"”\\]|\\.)*)["”] | '((?:[^'\\]|\\.)*)' )""",
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
+
+
+@record
+class Process:
+    """In its texts, each character stands for a byte."""
+
+    # If the user gave no text, each thing that is read is an input of its own.
+    stdin: str | None = None
+    # The words that make argc and argv, which are then no inputs.
+    command_line: tuple[str, ...] = ()
+    # It is a main that trades no pointer with the world, so a call through one stays inside it.
+    is_whole_program: bool = False
+    # Which texts the user gave.
+    chosen: tuple[str, ...] = ()
+
+    def reads_text(self, callee: str) -> bool:
+        return self.stdin is not None and reads_stdin(callee)
+
+    def never_calls(self, callee: str) -> bool:
+        return self.is_whole_program and callee.startswith(INDIRECT)
+
+    def asks(self, callee: str) -> bool:
+        """Whether the answers of an unknown function are inputs."""
+        return not self.reads_text(callee) and not self.never_calls(callee)
+
+
+NO_PROCESS = Process()
+
+
+def texts_in(choice: str) -> tuple[dict[str, object], str]:
+    """The texts that a choice such as `stdin="3 4\\n" x=1` gives, and the rest of it."""
+
+    def unescaped(text: str) -> str:
+        return re.sub(r"\\(.)", lambda each: _ESCAPES.get(each[1], each[1]), text, flags=re.DOTALL)
+
+    texts = {each[1]: unescaped(each[2] or each[3] or "") for each in _QUOTED.finditer(choice)}
+    return {**texts}, _QUOTED.sub(" ", choice)
+
+
+def is_text(name: str, value: object) -> bool:
+    return name in (STDIN, ARGUMENTS) and isinstance(value, str | bytes)
+
+
+def process_of(
+    functions: Sequence[Function], said: Mapping[str, object], is_check: bool
+) -> Process:
+    """`said` is what the user chose. A check covers every command line, and a run shows one."""
+    main = functions[0]
+    names = {each.name for each in main.arguments}
+    texts = {n: _as_bytes(n, said[n]) for n in (STDIN, ARGUMENTS) if n in said and n not in names}
+    is_general = is_check or not names.isdisjoint(name.removesuffix("[]") for name in said)
+    has_line = main.runs_first and [*main.argument_types] == [I32, POINTER] and not is_general
+    if ARGUMENTS in texts and not has_line:
+        raise InvalidRequest(f"{ARGUMENTS} is for running a main that takes argc and argv.")
+    try:
+        words = ("a.out", *shlex.split(texts.get(ARGUMENTS, ""))) if has_line else ()
+    except ValueError:
+        raise InvalidRequest(f"a quotation mark is left open in {ARGUMENTS}.") from None
+    is_whole = _is_whole_program(functions, has_command_line=has_line)
+    return Process(texts.get(STDIN), words, is_whole, tuple(texts))
+
+
+def _as_bytes(name: str, text: object) -> str:
+    if not isinstance(text, str | bytes):
+        raise InvalidRequest(f'{name} is a text, as in {name}="3 4".')
+    return (text if isinstance(text, bytes) else text.encode(errors="replace")).decode("latin-1")
+
+
+def _is_whole_program(functions: Sequence[Function], *, has_command_line: bool) -> bool:
+    main = functions[0]
+    given = () if has_command_line else main.argument_types
+    if not main.runs_first or any(map(holds_pointers, (*given, *main.result_types))):
+        return False
+    ops = (op for function in functions for op in with_implied_calls(function))
+    return not any(map(_trades_pointers, filter(is_unknown_call, ops))) and all(
+        variable.is_code or is_fixed(variable, module_of(function), main)
+        for function in functions
+        for variable in globals_of([function]).values()
+    )
+
+
+def _trades_pointers(call: Op) -> bool:
+    name = call.callee.name if isinstance(call, ImpliedCall) else ""
+    operands = call.operands[1:] if name.startswith(VOLATILE) else call.operands
+    has_pointers = any(holds_pointers(value.type) for value in (*operands, *call.results))
+    return has_pointers and not name.startswith(INDIRECT)
