@@ -7,6 +7,7 @@ from ukernel.dialects.common import arithmetic
 from ukernel.dialects.common.affine_maps import apply_map, divide
 from ukernel.ir.affine import AffineMap, divides_by_symbol
 from ukernel.ir.nodes import Op
+from ukernel.ir.our_choices import OurChoice
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import numbers_of, require, require_counts
 from ukernel.ir.traits import PURE, Condition, Effects, Traits
@@ -108,6 +109,8 @@ def maximum(flow: Flow, *inputs: SymbolicValue, map: AffineMap) -> SymbolicValue
 # One index for several, and back. The basis gives the size of each dimension, though it may leave
 # out the first, which is called the outer bound.
 
+_OUTER_BOUND = OurChoice("an index outside an outer bound gives poison", "the bound were ignored")
+
 
 class _Disjoint(Unit):
     """The generic form has it as `disjoint`, or else as `disjoint = false`."""
@@ -150,12 +153,14 @@ def _strides(m: Machine, sizes: Sequence[Bits]) -> list[Bits]:
     return strides
 
 
-def _linearize(m: Machine, *numbers: Bits, count: int, disjoint: bool) -> Bits:
+def _linearize(m: Machine, *numbers: Bits, count: int, disjoint: bool, is_bounded: bool) -> Bits:
     indices, sizes = numbers[:count], numbers[count:]
     *outer, total = indices
     for index, stride in zip(outer, _strides(m, sizes[len(sizes) - len(outer) :]), strict=True):
         term = arithmetic.multiply.function(m, index, stride, nsw=True)
         total = arithmetic.add.function(m, total, term, nsw=True)
+    if is_bounded:
+        m.poison_if(~indices[0].signed_less(sizes[0]), "an index is beyond the outer bound")
     for at, size in enumerate(sizes if disjoint else (), count - len(sizes)):
         is_inside = indices[at] < size if at else indices[at].signed_less(size)
         m.poison_if(size.is_negative | ~is_inside, "an index is outside its size, under disjoint")
@@ -181,11 +186,14 @@ def _linearize(m: Machine, *numbers: Bits, count: int, disjoint: bool) -> Bits:
 def linearize(
     flow: Flow, *operands: SymbolicValue, basis: tuple[Extent, ...], disjoint: bool = False
 ) -> list[SymbolicValue]:
-    """The place of an element in row-major order. An overflow is poison. With `disjoint`, so is an
-    index that is not below its size, or a negative one after the first."""
+    """The place of an element in row-major order. An overflow is poison, and so is a first index
+    that is not below its size. With `disjoint`, so is any other that is outside its size."""
     count = len(operands) - basis.count(None)
     numbers = [*operands[:count], *_sizes(flow, basis, operands[count:])]
-    return flow.compute(_linearize, numbers, INDEX, count=count, disjoint=disjoint)
+    is_bounded = len(basis) == count and _OUTER_BOUND.holds()
+    return flow.compute(
+        _linearize, numbers, INDEX, count=count, disjoint=disjoint, is_bounded=is_bounded
+    )
 
 
 def _delinearization(op: Op) -> None:
@@ -194,8 +202,14 @@ def _delinearization(op: Op) -> None:
     require(is_positive, op, f"the sizes of {op.spelling} must be positive.")
 
 
-def _require_positive(m: Machine, size: Bits) -> tuple[()]:
-    m.ub_if((size == 0) | size.is_negative, "a size in the basis is not positive")
+def _require_positive(m: Machine, *sizes: Bits) -> tuple[()]:
+    product = sizes[0].like(1)
+    for size in reversed(sizes):
+        m.ub_if((size == 0) | size.is_negative, "a size in the basis is not positive")
+        m.ub_if(
+            arithmetic.signed_multiply_wraps(size, product), "the product of the sizes overflows"
+        )
+        product = size * product
     return ()
 
 
@@ -229,11 +243,13 @@ def _delinearize(m: Machine, index: Bits, *sizes: Bits, count: int) -> tuple[Bit
 def delinearize(
     flow: Flow, index: SymbolicValue, *dynamic: SymbolicValue, basis: tuple[Extent, ...]
 ) -> list[SymbolicValue]:
-    """The indices of the element at this place in row-major order. A size that is not positive is
-    UB. If there is a size for the first index too, a place outside the whole is poison."""
-    for size in dynamic:
-        flow.compute(_require_positive, [size])
+    """The indices of the element at this place in row-major order. The sizes and their product must
+    be positive, or it is UB. If the first index has a size too, a place outside is poison."""
     count, sizes = len(flow.op.results), _sizes(flow, basis, dynamic)
+    if dynamic:
+        flow.compute(_require_positive, sizes)
+    if len(sizes) == count and not _OUTER_BOUND.holds():
+        del sizes[0]
     return flow.compute(_delinearize, [index, *sizes], *[INDEX] * count, count=count)
 
 
