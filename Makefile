@@ -42,11 +42,11 @@ $(BIN)/activate:
 	$(PYTHON) -m venv .venv
 
 .venv/.lab: $(INSTALLED) | $(BIN)/activate
-	$(BIN)/python -m pip install --quiet --editable ".[lab]"
+	$(BIN)/python -m pip install --quiet --editable ".[lab,c]"
 	$(BIN)/python -m compileall -q ukernel
 	touch $@
 
 .venv/.test: $(INSTALLED) | $(BIN)/activate
-	$(BIN)/python -m pip install --quiet --editable ".[lab,teach,hub,test,lint]"
+	$(BIN)/python -m pip install --quiet --editable ".[lab,c,teach,hub,test,lint]"
 	$(BIN)/python -m compileall -q ukernel
 	touch $@ .venv/.lab

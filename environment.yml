@@ -15,4 +15,4 @@ dependencies:
   - python-graphviz>=0.20
   - pip
   - pip:
-      - .
+      - .[c]

@@ -1,13 +1,21 @@
-"""Run the lessons and store their outputs: python scripts/store_notebooks.py [NOTEBOOK...]"""
+"""Run the lessons and store their outputs: python scripts/store_notebooks.py [NOTEBOOK...]
+
+It also stores what clang prints for their C, so that they run without a compiler.
+"""
 
 from __future__ import annotations
 
+import os
+import shutil
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 from nbclient import NotebookClient
 from nbformat import NotebookNode
+
+from ukernel.frontends.store import FOLDER, RECORDING
 
 LESSONS = Path(__file__).parent.parent / "notebooks"
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
@@ -23,9 +31,20 @@ def store(path: Path) -> None:
         store_widget_state=False,
         resources={"metadata": {"path": str(path.parent)}},
     )
-    client.execute()
+    with TemporaryDirectory() as recorded:
+        client.execute(env={**os.environ, RECORDING: recorded})
+        if path.resolve().parent == LESSONS.resolve():
+            _keep_compiled(Path(recorded), FOLDER / path.stem)
     _keep_only_what_lasts(notebook)
     nbformat.write(notebook, path)  # type: ignore[no-untyped-call]
+
+
+def _keep_compiled(recorded: Path, folder: Path) -> None:
+    if folder.exists():
+        shutil.rmtree(folder)
+    if any(recorded.iterdir()):
+        shutil.copytree(recorded, folder)
+        folder.chmod(0o755)  # A temporary folder is its owner's alone.
 
 
 def _keep_only_what_lasts(notebook: NotebookNode) -> None:

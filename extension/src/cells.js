@@ -1,6 +1,6 @@
 // Gives each code cell the language of its text. JupyterLab would give all of them the kernel's.
 
-import { IR_MIME } from './language.js';
+import { C_MIME, IR_MIME } from './language.js';
 
 const HEADER = /^\s*%%(\w+)/;
 const IR_HEADERS = ['ir', 'puzzle', 'answer'];
@@ -19,6 +19,20 @@ const IR_LINES = [
   /^[ \t]*(ret +(void|i\d+)\b|br +(label|i1) )/m
 ];
 
+const C_LINES = [
+  /^[ \t]*#[ \t]*include[ \t]*[<"]/m,
+  /^(static +|const +)*(void|bool|char|short|int|long|float|double|(un)?signed|struct|\w+_t)\b[\w *]+\([^%@{};]*\)\s*\{/m
+];
+
+function holdsC(source) {
+  const header = HEADER.exec(source)?.[1];
+  if (header && !['puzzle', 'answer'].includes(header)) {
+    return header === 'c';
+  }
+  const text = source.replace(PYTHON_STRING, '');
+  return C_LINES.some(line => line.test(text)) && !/^(define|def) /m.test(text);
+}
+
 function holdsIr(source) {
   const header = HEADER.exec(source);
   if (header) {
@@ -34,9 +48,12 @@ export function highlightCells(notebook) {
 
   function watch(cell) {
     const update = () => {
-      if (holdsIr(cell.sharedModel.getSource())) {
+      const source = cell.sharedModel.getSource();
+      if (holdsC(source)) {
+        cell.mimeType = C_MIME;
+      } else if (holdsIr(source)) {
         cell.mimeType = IR_MIME;
-      } else if (cell.mimeType === IR_MIME) {
+      } else if ([C_MIME, IR_MIME].includes(cell.mimeType)) {
         cell.mimeType = notebook.codeMimetype;
       }
     };

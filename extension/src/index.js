@@ -2,16 +2,17 @@ import { IEditorLanguageRegistry } from '@jupyterlab/codemirror';
 import { INotebookTracker } from '@jupyterlab/notebook';
 
 import { highlightCells } from './cells.js';
-import { IR_LANGUAGE } from './language.js';
+import { C_LANGUAGE, IR_LANGUAGE } from './language.js';
 import { showProgress } from './progress.js';
 
 export default {
   id: 'ukernel-jupyterlab:plugin',
-  description: 'Highlights cells of IR, and shows the progress of long work.',
+  description: 'Highlights cells of IR and C, and shows the progress of long work.',
   autoStart: true,
   requires: [IEditorLanguageRegistry, INotebookTracker],
   activate(app, languages, notebooks) {
     languages.addLanguage(IR_LANGUAGE);
+    languages.addLanguage(C_LANGUAGE);
     const equip = panel => {
       highlightCells(panel.content);
       showProgress(panel);

@@ -1,5 +1,5 @@
-// One highlighter for LLVM IR, MLIR, SPIR-V and ukernel's commands. It knows no list of ops:
-// an op is the first word of a statement, or the first after an equals sign.
+// One highlighter for LLVM IR, MLIR and SPIR-V, and one for C. Both know ukernel's commands.
+// There is no list of ops: an op is the first word of a statement, or the first after an equals sign.
 
 import {
   HighlightStyle,
@@ -11,6 +11,7 @@ import { lineNumbers } from '@codemirror/view';
 import { Tag, tags } from '@lezer/highlight';
 
 export const IR_MIME = 'text/x-ukernel-ir';
+export const C_MIME = 'text/x-ukernel-c';
 
 // `%opt licm` is a command, but `%opt = add ...` defines a value.
 const COMMAND = /^%%\w+|^%[A-Za-z][\w-]*(?=\s*$|\s+[^\s=,:])/;
@@ -19,7 +20,14 @@ const TYPE = /^(?:[su]?i\d+|b?f\d+|index|void|ptr|label|half|float|double|tensor
 const FLAG = /^(?:nsw|nuw|exact|disjoint|nneg|samesign|inbounds|noundef|mustprogress|willreturn)$/;
 const JOINER = /^(?:to|step|else|do|case|default|iter_args|overflow|attributes|private)$/;
 
-function token(stream, state) {
+const C_TYPE = /^(?:void|_?[Bb]ool|char|short|int|long|float|double|(?:un)?signed|FILE|\w+_t)$/;
+const C_KEYWORDS = new Set(
+  `auto break case const continue default do else enum extern for goto if inline register restrict
+  return sizeof static struct switch typedef union volatile while`.split(/\s+/)
+);
+
+// The tokenizer of a language in which a line may be a command.
+const withCommands = inCode => (stream, state) => {
   if (stream.sol()) {
     Object.assign(state, { startsLine: true, expectsOp: true, inCommand: false });
   }
@@ -38,6 +46,29 @@ function token(stream, state) {
     if (stream.match(/^--[\w-]+/)) return 'flag';
     return stream.match(/^\S+/)[0].startsWith('@') ? 'place' : null;
   }
+  return inCode(stream, state, startsLine, expectsOp);
+};
+
+function cToken(stream, state, startsLine) {
+  if (state.inComment || stream.match('/*')) {
+    state.inComment = !stream.match(/^.*?\*\//);
+    if (state.inComment) stream.skipToEnd();
+    return 'remark';
+  }
+  if (stream.match(/^\/\/.*/)) return 'remark';
+  if (startsLine && stream.match(/^#\s*(?:include\s*<[^>]*>|\w+)/)) return 'flag';
+  if (stream.match(/^(["'])(?:\\.|(?!\1).)*\1?/)) return 'text';
+  if (stream.match(/^\d[\w.]*/)) return 'value';
+  if (!stream.match(/^\w+/)) {
+    stream.next();
+    return null;
+  }
+  if (C_TYPE.test(stream.current())) return 'datatype';
+  if (C_KEYWORDS.has(stream.current())) return 'op';
+  return stream.peek() === '(' ? 'place' : null;
+}
+
+function irToken(stream, state, startsLine, expectsOp) {
   if (stream.match(/^(?:;|\/\/).*/)) {
     return 'remark';
   }
@@ -87,15 +118,32 @@ const classes = HighlightStyle.define(
   KINDS.map(kind => ({ tag: tokenTable[kind], class: `ukernel-${kind}` }))
 );
 
+const support = (name, inCode) =>
+  new LanguageSupport(
+    StreamLanguage.define({
+      name,
+      startState: () => ({}),
+      token: withCommands(inCode),
+      tokenTable,
+      languageData: inCode === cToken ? { commentTokens: { line: '//' } } : {}
+    }),
+    // Messages and behaviors refer to lines by number.
+    [syntaxHighlighting(classes), lineNumbers()]
+  );
+
+// JupyterLab has a mode for C, but that knows no commands and numbers no lines.
+export const C_LANGUAGE = {
+  name: 'ukernel-c',
+  displayName: 'C with ukernel commands',
+  mime: C_MIME,
+  support: support('ukernel-c', cToken)
+};
+
 export const IR_LANGUAGE = {
   name: 'ukernel-ir',
   displayName: 'LLVM IR and MLIR',
   alias: ['llvm', 'mlir'],
   mime: IR_MIME,
   extensions: ['ll', 'mlir'],
-  support: new LanguageSupport(
-    StreamLanguage.define({ name: 'ukernel-ir', startState: () => ({}), token, tokenTable }),
-    // Messages and behaviors refer to lines by number.
-    [syntaxHighlighting(classes), lineNumbers()]
-  )
+  support: support('ukernel-ir', irToken)
 };

@@ -31,6 +31,7 @@ from ukernel.ir.errors import (
     InvalidRequest,
     UkernelError,
     require_type,
+    source_of,
     suggestion,
     within_means,
 )
@@ -42,6 +43,7 @@ from ukernel.linking.symbols import exports_of
 from ukernel.rewriting.remarks import Remark, collected
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax.pasted import code_in, with_plain_line_ends
+from ukernel.syntax.recognition import is_only_c
 from ukernel.views import advice
 from ukernel.views.code import program_listing
 from ukernel.views.document import Document
@@ -58,6 +60,7 @@ if TYPE_CHECKING:
     from ukernel.frontends.flags import FlagChoice
     from ukernel.passes import PassChoice
 
+_CPP = (".cpp", ".cc", ".cxx", ".hpp")
 _OPTNONE = (
     "{command} changed nothing in {functions}, because most of LLVM's passes skip a function "
     "that is marked optnone. Delete that word, or give clang -Xclang -disable-O0-optnone."
@@ -111,6 +114,11 @@ class Program(Drawn):
     def remarks(self) -> tuple[Remark, ...]:
         """What the passes that made it did, and what they declined to do."""
         return self._remarks
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What clang warned of, if it made this program from C."""
+        return self._compiled.warnings if self._compiled else ()
 
     @property
     def name(self) -> str:
@@ -275,8 +283,19 @@ class Program(Drawn):
         return self.text
 
     def _draw(self) -> Document:
-        notes = [*self._notes, *self._idle_steps]
-        return [*caveats(Semantics(), notes), program_listing(self.text)]
+        notes = caveats(Semantics(), [*self.warnings, *self._notes, *self._idle_steps])
+        if self._compiled is None:
+            return [*notes, program_listing(self.text)]
+        from ukernel.views.source_code import compiled_view
+
+        return [*notes, *compiled_view(self._compiled.source, self._module, self.text)]
+
+    @property
+    def _entry_points(self) -> list[str]:
+        """The functions to run. A C program that has a main starts nowhere else."""
+        main = self._module.functions["main"] if "main" in self._roots else None
+        source = source_of(main) if main else None
+        return ["main"] if source and source.file.text else self._roots
 
     @property
     def _roots(self) -> list[str]:
@@ -422,7 +441,7 @@ def _from_c(source: str, flags: FlagChoice, name: str, folder: Path | None = Non
 def load(
     path: str | os.PathLike[str], *, flags: FlagChoice = (), rules: RuleChoice = ()
 ) -> Program:
-    """Read the program in a file, as `parse` does. One named *.c is compiled with `flags`."""
+    """Read the program in a file, as `parse` does. A file of C is compiled with `flags`."""
     require_type(path, str | os.PathLike, "load takes the path of a file")
     place = Path(path)
     try:
@@ -430,6 +449,12 @@ def load(
             text = read_text(file)
     except OSError as error:
         raise InvalidRequest(f"{path} cannot be read: {error.strerror}.") from None
-    if place.suffix.lower() == ".c":
-        return _from_c(text, flags, place.name, place.resolve().parent)._obeying(rules)
-    return parse(text, rules=rules)
+    program = from_file(text, place, flags)
+    return program._obeying(rules) if rules else program
+
+
+def from_file(text: str, path: Path, flags: FlagChoice) -> Program:
+    """The flags count only if the file is C, as its name or its text shows."""
+    if path.suffix.lower() == ".c" or (path.suffix not in _CPP and is_only_c(text)):
+        return _from_c(text, flags, path.name, path.resolve().parent)
+    return Program(text)

@@ -24,6 +24,7 @@ from ukernel.semantics.settings import Semantics
 from ukernel.views import before_after
 from ukernel.views.document import Document, Paragraph, prose
 from ukernel.views.drawn import Drawn
+from ukernel.views.source_code import WHAT_IS_JUDGED, has_source
 from ukernel.views.style import verdict_banner
 from ukernel.views.verdict import how, placement_notes, reason
 from ukernel.views.words import caveat_sentences, caveats, domain_phrase, error_sentence, sentence
@@ -260,7 +261,8 @@ class Report(Drawn):
         code = before_after.code_view(self._outcome, self._titles)
         remarks = before_after.remarks_view(self._remarks)
         changes = before_after.changes_view(self._outcome)
-        return [*self._verdict_parts(), *code, *remarks, *changes, *story]
+        scope = [WHAT_IS_JUDGED] * any(map(has_source, self._outcome.source.plans))
+        return [*self._verdict_parts(), *code, *remarks, *changes, *story, *scope]
 
 
 class _ByInput(Mapping[Input, BehaviorSet]):

@@ -3,8 +3,9 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,9 +13,9 @@ from urllib.parse import quote
 import mistune
 
 from ukernel.ir.errors import InvalidRequest
-from ukernel.kernel.cells import command_in, holds_ir, split_header
+from ukernel.kernel.cells import command_in, holds_c, holds_ir, split_header
 from ukernel.records import record
-from ukernel.views.highlighting import ir_html, python_html
+from ukernel.views.highlighting import c_html, ir_html, python_html
 
 _LESSON_LINK = re.compile(r"^([\w.-]+)\.ipynb(?=$|#)")
 _HEADING = re.compile(r"#{1,3} +(.*)")
@@ -106,20 +107,28 @@ def _example(source: str, outputs: list[Mapping[str, Any]]) -> Example:
     header, body = split_header(source)
     if header and header.name == "answer":
         # Its stored output asks the reader to edit the cell.
-        code = _listing(body.strip("\n"), is_python="\ndef " in body)
+        code = _listing(body.strip("\n"), is_python="\ndef " in body, is_c=holds_c(source))
         return Example(f'<p class="caption">In the notebook, you edit this:</p>{code}', "")
     is_python = not header and not holds_ir(source) and not command_in(source.partition("\n")[0])
-    return Example(_listing(source, is_python=is_python), "".join(map(_output, outputs)))
+    code = _listing(source, is_python=is_python, is_c=holds_c(source))
+    return Example(code, "".join(map(_output, outputs)))
 
 
-def _listing(code: str, *, is_python: bool) -> str:
-    lines = map(_ir_line, code.split("\n"))
+def _listing(code: str, *, is_python: bool, is_c: bool) -> str:
+    lines: Iterable[str] = map(_ir_line, code.split("\n"))
+    if is_c:
+        runs = groupby(code.split("\n"), _is_command)
+        lines = ("\n".join(map(_ir_line, r)) if own else c_html("\n".join(r)) for own, r in runs)
     colored = python_html(code) if is_python else "\n".join(lines)
     return f'<pre class="code">{colored}</pre>\n'
 
 
+def _is_command(line: str) -> bool:
+    return bool(command_in(line)) or line.startswith("%%")
+
+
 def _ir_line(line: str) -> str:
-    if command_in(line) or line.startswith("%%"):
+    if _is_command(line):
         return f'<span class="command">{escape(line)}</span>'
     if line.lstrip().startswith((";", "//")):
         return f'<span class="comment">{escape(line)}</span>'

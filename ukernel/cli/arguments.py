@@ -9,14 +9,18 @@ from typing import Any
 
 from ukernel.ir.errors import suggestion
 
-_FILE = "a file of LLVM IR, MLIR or SPIR-V, or - for standard input"
+_FILE = "a file of C, LLVM IR, MLIR or SPIR-V, or - for standard input"
+# argparse has no way to declare these, so they are taken out before it looks.
+_C_FLAG = re.compile(r"-[fDUWO].*|-std=.*|-(w|g|lm|ansi|pedantic.*)", re.DOTALL)
+_C_FLAGS = "For a C file, clang's flags such as -O0, -fwrapv and -DN=3 may stand anywhere."
+_READ_FILES = ("run", "check", "opt", "lint", "graph")
 _STATUS = "Exits with 2 on any error, else 1 on any wrong, else 3 on any unknown, else 0."
 
 
 def parse_arguments(arguments: list[str]) -> Namespace:
     parser = Parser(
         prog="ukernel",
-        description="See every behavior of LLVM IR or MLIR, and what a pass does to them.",
+        description="See every behavior of C, LLVM IR or MLIR, and what a pass does to them.",
         epilog="`ukernel COMMAND --help` lists the flags of a command.",
     )
     parser.add_argument(
@@ -30,6 +34,8 @@ def parse_arguments(arguments: list[str]) -> Namespace:
         if name in arguments:
             command.set_defaults(command=resolve_name(f"ukernel.cli.{action}"))
             declare(command)
+            if name in _READ_FILES:
+                command.epilog = f"{_C_FLAGS}\n{command.epilog or ''}"
     if arguments and not arguments[0].startswith("-") and arguments[0] not in commands.choices:
         hint = suggestion(arguments[0], commands.choices) or " `ukernel --help` lists them."
         parser.error(f"there is no command {arguments[0]}.{hint}")
@@ -37,7 +43,26 @@ def parse_arguments(arguments: list[str]) -> Namespace:
     if arguments[:1] == ["lab"] and "--" in arguments:
         split = arguments.index("--")
         arguments, for_jupyter = arguments[:split], arguments[split + 1 :]
-    return parser.parse_args(arguments or ["--help"], Namespace(for_jupyter=for_jupyter))
+    arguments, c_flags = _without_c_flags(arguments)
+    given = Namespace(for_jupyter=for_jupyter, c_flags=c_flags)
+    return parser.parse_args(arguments or ["--help"], given)
+
+
+def _without_c_flags(arguments: list[str]) -> tuple[list[str], list[str]]:
+    if not arguments or arguments[0] not in _READ_FILES:
+        return arguments, []
+    ours, flags, rest = [], [], iter(arguments)
+    for word in rest:
+        if word == "--":
+            ours += [word, *rest]
+        elif word == "--target-flags":
+            ours.append(f"{word}={next(rest, '')}")
+        # For opt, a level is a pipeline to run.
+        elif _C_FLAG.fullmatch(word) and (arguments[0], word[:2]) != ("opt", "-O"):
+            flags.append(word + next(rest, "") if word in ("-D", "-U") else word)
+        else:
+            ours.append(word)
+    return ours, flags
 
 
 def _version() -> str:
@@ -71,6 +96,11 @@ def _check(parser: ArgumentParser) -> None:
         nargs="?",
         metavar="TARGET",
         help="a second file, with functions of the same names",
+    )
+    parser.add_argument(
+        "--target-flags",
+        metavar="FLAGS",
+        help="more of clang's flags for the target, which is FILE itself if no other is named",
     )
     parser.add_argument(
         "--jobs", type=int, metavar="N", help="check so many files of a folder at once"

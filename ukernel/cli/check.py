@@ -17,6 +17,7 @@ from typing import Any
 from ukernel.api.checking import each_report
 from ukernel.api.reports import Report
 from ukernel.cli.common import complain, error_record, exit_status, read, settings
+from ukernel.frontends.flags import checked
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.records import record
 from ukernel.views import advice
@@ -24,12 +25,14 @@ from ukernel.views.text import printable
 
 # The file that it is about, and what was found.
 Result = tuple[str, Report | UkernelError]
-_SUFFIXES = (".ll", ".mlir", ".spvasm", ".spv", ".bc")
+_SUFFIXES = (".ll", ".mlir", ".spvasm", ".spv", ".bc", ".c")
 # macOS and Emacs put these before the name of a file, for data of their own.
 _SIDECARS = ("._", ".#")
 
 
 def check(options: Namespace) -> int:
+    if options.target_flags is not None and options.target is None:
+        options.target = options.source
     if options.function and options.target is None:
         raise InvalidRequest("--function needs two files. In one, @tgt is checked against @src.")
     if options.jobs is not None and options.jobs < 1:
@@ -118,7 +121,7 @@ def _results(source: str, target: str | None, options: Namespace) -> Iterator[Re
         before, after = read(source, options), None
         if target is not None:
             file = target
-            after = read(target, options)
+            after = read(target, options, checked(options.target_flags or ()))
         for outcome in each_report(before, after, by_name=True, **settings(options)):
             yield file, outcome
     except UkernelError as error:
@@ -144,7 +147,9 @@ def entries_under(folder: Path) -> Iterator[Entry]:
             continue
         try:
             mode = path.stat().st_mode
-            if stat.S_ISREG(mode):
+            if stat.S_ISREG(mode) and path.suffix == ".h":
+                yield Entry(path, skipped="a header")
+            elif stat.S_ISREG(mode):
                 yield Entry(path)
             elif not stat.S_ISDIR(mode):
                 # To open a pipe or a device could wait forever.

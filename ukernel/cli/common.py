@@ -2,11 +2,12 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from ukernel.api.files import read_text
-from ukernel.api.program import Program, load
+from ukernel.api.program import Program, from_file, load
 from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
 from ukernel.views.text import printable
 
@@ -24,7 +25,8 @@ def verdict_of(error: UkernelError) -> str:
 
 
 def complain(error: UkernelError, file: str | None) -> int:
-    where = f"{file}: " if file and error.line else ""
+    # A place in C names its file itself.
+    where = f"{file}: " if file and error.line and str(error).startswith("line ") else ""
     message = f"{verdict_of(error)}: {where}{error}"
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
     return EXIT_STATUS[verdict_of(error)]
@@ -32,13 +34,23 @@ def complain(error: UkernelError, file: str | None) -> int:
 
 def error_record(error: UkernelError, file: str) -> dict[str, Any]:
     record = {"file": file, "verdict": verdict_of(error), "reason": error.message}
-    place = error.position
+    place = error.position and error.position.as_written
     return record | ({"line": place.line, "column": place.column} if place else {})
 
 
-def read(file: str, options: Namespace) -> Program:
+def read(file: str, options: Namespace, more_flags: Sequence[str] = ()) -> Program:
     """The program in a file, or on standard input for "-", as the options want it."""
-    program = Program(_standard_input()) if file == "-" else load(file)
+    flags = [*options.c_flags, *more_flags]
+    if file == "-":
+        program = from_file(_standard_input(), Path("stdin"), flags)
+    else:
+        program = load(file, flags=flags)
+    # In a folder, or beside a file of C, there may well be files that the flags are not meant for.
+    is_alone = getattr(options, "file", None) or [options.source, options.target] == [file, None]
+    if program._compiled is None and (more_flags or (flags and is_alone)):
+        raise InvalidRequest(f"{flags[-1]} is a flag for C, and {file} is not C.")
+    for warning in program.warnings:
+        print(printable(warning), file=sys.stderr)
     program = program[options.function] if options.function else program
     return program if getattr(options, "narrow", None) is None else program.narrow(options.narrow)
 

@@ -54,6 +54,7 @@ def doctor(options: Namespace) -> int:
     print(f"Python {platform.python_version()} at {sys.executable}")
     interpreter = _section("The interpreter and the command line", _interpreter(), "✗")
     course = _section("The lessons", _course(), "✗")
+    _section("Optional: C of your own, beyond that of the lessons", [_c_compiler], "-")
     tools = [partial(_tool, name, software) for name, software in _TOOLS.items()]
     _section("Optional: real tools as passes, and SPIR-V binaries", tools, "-")
     nbgrader, mistune = (partial(_package, name, name, name) for name in ("nbgrader", "mistune"))
@@ -100,6 +101,18 @@ def _course() -> list[Examination]:
         _pictures,
         _notebooks,
     ]
+
+
+def _c_compiler() -> Finding:
+    from ukernel.frontends.clang import OLDEST_VERSION, find_compiler
+    from ukernel.ir.errors import InvalidRequest
+
+    try:
+        compiler = find_compiler()
+    except InvalidRequest:
+        lack = f"none of version {OLDEST_VERSION} or later"
+        return Finding("clang", lack, remedies.packages("ziglang"))
+    return Finding("clang", f"{compiler.version} at {compiler.command[0]}")
 
 
 def _formgrader() -> Finding:

@@ -22,7 +22,7 @@ _CLEAR_LINE = f"\r{'':79}\r"
 def run(options: Namespace) -> int:
     try:
         program = read(options.file, options)
-        functions = [program[name] for name in program._roots or [program.name]]
+        functions = [program[name] for name in program._entry_points or [program.name]]
     except UkernelError as error:
         return exit_status([_report_problem(error, options)])
     verdicts = []
@@ -64,6 +64,9 @@ def _steps(program: Program, options: Namespace) -> Iterator[tuple[str, Program]
 def optimize(options: Namespace) -> int:
     from ukernel.views.experiments import blame_view
 
+    if not options.steps and options.file.lower().endswith(".c") and not options.check:
+        print(read(options.file, options).text, end="")
+        return 0
     if not options.steps:
         raise InvalidRequest("name passes with -p, or a tool with --with. --help lists the passes.")
     if options.traits and all(flag == "--with" for flag, _ in options.steps):

@@ -25,6 +25,12 @@ _MESSAGE = re.compile(
     r"(?:fatal )?(?P<kind>error|warning): (?P<text>.*)|^In file included from .*:(?P<via>\d+):$",
     re.MULTILINE,
 )
+_MOST_WARNINGS = 10
+_HINTS = {
+    r"<U\+(201[0-9A-F]|2212)>": "A word processor put that there. Type a plain quote or minus.",
+    r"^'[a-z_]+' file not found": "That is a header of C++, and only C is compiled.",
+    r"file not found": "ukernel has the standard headers, and finds others beside a C file.",
+}
 
 
 @record
@@ -43,7 +49,7 @@ class Compiled:
     # That of the file, as in "overflow.c".
     name: str
     flags: tuple[str, ...]
-    warnings: tuple[Message, ...]
+    warnings: tuple[str, ...]
     folder: Path | None
 
     @property
@@ -67,7 +73,21 @@ def compile_to_ir(
     if not output.succeeded:
         raise _error_from(messages, source)
     ir = without_header_text(output.printed)
-    return Compiled(ir, source, name, words, tuple(messages), folder)
+    _require_intact_strings(source, ir)
+    warnings = (
+        f"{name}{f':{each.position.line}' if each.position else ''}: clang warns: {each.text}"
+        for each in messages[:_MOST_WARNINGS]
+    )
+    return Compiled(ir, source, name, words, tuple(warnings), folder)
+
+
+def _require_intact_strings(source: str, ir: str) -> None:
+    """A byte that could not be decoded does no harm in a comment, but it would change a string."""
+    if "\ufffd" in source and re.search(r' c"[^"]*\\EF\\BF\\BD', ir):
+        lines = enumerate(source.split("\n"), 1)
+        number = next((at for at, line in lines if re.search('".*\ufffd', line)), 1)
+        message = "this string is not in UTF-8. Save the file as UTF-8."
+        raise InvalidProgram(message, Position(number, 1))
 
 
 def without_header_text(ir: str) -> str:
@@ -107,6 +127,8 @@ def _error_from(messages: list[Message], source: str) -> InvalidProgram:
     errors = [message for message in messages if message.is_error]
     if not errors:
         return InvalidProgram("clang stopped, and did not say why.")
-    error = InvalidProgram(errors[0].text, errors[0].position)
+    first = errors[0]
+    hint = next((hint for pattern, hint in _HINTS.items() if re.search(pattern, first.text)), "")
+    error = InvalidProgram(f"{first.text}. {hint}" if hint else first.text, first.position)
     error._quote(source)
     return error

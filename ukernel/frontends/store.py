@@ -1,7 +1,8 @@
 """What clang printed for the lessons' programs, so that they run without a compiler.
 
-Each file in `stored/` holds one job and its output, and is named by a hash of the job. So an
-edited program, or other flags, are simply not found. `make notebooks` writes the files.
+`stored/` has a folder for each lesson. A file there holds one job and its output, and is named by
+a hash of the job. So an edited program, or other flags, are simply not found. `make notebooks`
+writes the files.
 """
 
 import gzip
@@ -49,8 +50,8 @@ def answer(job: Job, run: Callable[[Job], Output]) -> Output:
 
 @lru_cache(maxsize=32)
 def _recall(job: Job, run: Callable[[Job], Output]) -> Output:
-    path = FOLDER / job.file_name
-    return read(path)[1] if path.exists() else run(job)
+    path = next(FOLDER.glob(f"*/{job.file_name}"), None)
+    return read(path)[1] if path else run(job)
 
 
 def read(path: Path) -> tuple[Job, Output]:

@@ -8,7 +8,7 @@ import warnings
 from ukernel.ir.errors import NotModeled
 from ukernel.records import record
 from ukernel.syntax.pasted import code_in, with_plain_line_ends
-from ukernel.syntax.recognition import declared_language, is_c_source
+from ukernel.syntax.recognition import declared_language, is_c_source, is_only_c
 
 # `%check = add i8 1, 2` and `%a, %b = ...` are IR, although they begin like commands.
 _COMMAND = re.compile(r"\s*%([A-Za-z][\w-]*)(?:\s+(?![\s=,:])(.*)|\s*)")
@@ -82,6 +82,13 @@ def holds_ir(cell: str) -> bool:
     except NotModeled:
         return True
     return bool(declared_language(code) or _IR_LINE.search(code))
+
+
+def holds_c(cell: str) -> bool:
+    header, body = split_header(cell)
+    if header and header.name not in ("puzzle", "answer"):
+        return header.name == "c"
+    return not _is_python(body) and is_only_c(_PYTHON_STRING.sub("", split_commands(body)[1]))
 
 
 def open_braces(text: str) -> int:

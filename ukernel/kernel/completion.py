@@ -7,11 +7,13 @@ from contextlib import suppress
 from ukernel.api.hunting import LANGUAGES
 from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.engines.judge.closed_world import ENGINES
+from ukernel.frontends.clang import HEADERS
+from ukernel.frontends.flags import NAMED as C_FLAGS
 from ukernel.inputs.chosen_callees import ChosenCallees
 from ukernel.inputs.domain import domain_of
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.registry import Language, all_ops
-from ukernel.kernel.cells import split_header
+from ukernel.kernel.cells import holds_c, split_header
 from ukernel.kernel.command import COMMANDS, Command
 from ukernel.kernel.commands.experiments import traits_words
 from ukernel.kernel.commands.reference import help_on, op_help, written_ops
@@ -37,6 +39,9 @@ _OPENINGS = {
     Language.MLIR: ("func.func", "return"),
     Language.SPIRV: ("OpLabel", "OpPhi", "OpFunction", "OpFunctionEnd"),
 }
+_C_KEYWORDS = """break case char const continue default double else enum extern float for goto
+    inline int long restrict return short signed sizeof static struct switch typedef union unsigned
+    void volatile while"""
 
 
 @record
@@ -53,6 +58,9 @@ def complete(session: Session, cell: str, cursor: int, is_ir: bool) -> Completio
     if command := _command_of(line):
         typed = re.split(r"[\s,]", line)[-1]
         offered = _after_command(session, command, line.removesuffix(typed), typed)
+    elif is_ir and holds_c(cell):
+        typed = _ending(r"(?:^\s*%%?)?\w*", line).lstrip()
+        offered = _in_c(cell[: cursor - len(typed)] + cell[cursor:], typed)
     elif is_ir:
         typed = _ending(_IR_WORD, line)
         elsewhere = cell[: cursor - len(typed)] + cell[cursor:]
@@ -68,7 +76,7 @@ def explain(cell: str, cursor: int, is_ir: bool) -> Document | None:
     word = _ending(r"[%@\w.-]*", before) + re.split(r"[^%@\w.-]", after)[0]
     if command := _command_of(f"{before}{after} "):
         return help_on(word) or help_on(command.name)
-    if not is_ir:
+    if not is_ir or holds_c(cell):
         return None
     # An intrinsic says more than the call that it stands in.
     line = before + after
@@ -94,7 +102,7 @@ def _op_on(line: str) -> str:
 
 def _after_command(session: Session, command: Command, before: str, typed: str) -> Iterable[str]:
     if typed.startswith("-"):
-        return command.options
+        return [*command.options, *(C_FLAGS if command.name == "%%c" else ())]
     option = _ending(r"--\w+\s+(?:\S+,)?", before).partition(" ")[0]
     match option:
         case "--engine":
@@ -136,6 +144,16 @@ def _input_words(session: Session, before: str) -> list[str]:
         else:
             names += [*(each.name for each in domain.arguments), *effects]
     return [f"{name}=" for name in names]
+
+
+def _in_c(cell: str, typed: str) -> Iterable[str]:
+    """The words of the cell, those of the headers that it includes, and C's keywords."""
+    if typed.startswith("%"):
+        return COMMANDS
+    headers = (HEADERS / name for name in re.findall(r"#\s*include\s*<(\w+\.h)>", cell))
+    texts = [cell, _C_KEYWORDS, *(path.read_text() for path in headers if path.exists())]
+    code = re.sub(r'(?s)/\*.*?\*/|//[^\n]*|"[^"\n]*"', "", "\n".join(texts))
+    return re.findall(r"\b[A-Za-z]\w+", code)
 
 
 def _in_ir(cell: str, before: str, typed: str) -> Iterable[str]:

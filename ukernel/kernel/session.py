@@ -1,10 +1,11 @@
 """What a notebook remembers between cells: its programs, and the settings that stick to each."""
 
 import keyword
+from collections.abc import Sequence
 from dataclasses import field, replace
 from weakref import WeakKeyDictionary
 
-from ukernel.api.program import Program, parse
+from ukernel.api.program import Program, compile_c, parse
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Module
 from ukernel.ir.trait_overrides import TraitOverrides
@@ -34,7 +35,15 @@ class Session:
     def read(self, text: str) -> Program:
         """Read the IR of a cell, which becomes the last program."""
         self.last = None  # After an error, commands must not fall back on an older cell.
-        self.last = program = parse(text)
+        return self._take(parse(text))
+
+    def compile(self, text: str, flags: Sequence[str], name: str) -> Program:
+        """Likewise for a cell of C."""
+        self.last = None
+        return self._take(compile_c(text, flags, name=name))
+
+    def _take(self, program: Program) -> Program:
+        self.last = program
         self._definers |= dict.fromkeys(program.functions, program)
         return program
 

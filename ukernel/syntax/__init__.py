@@ -62,8 +62,8 @@ def _no_program(text: str) -> InvalidProgram:
     advice = "A function starts with `define` in LLVM IR, and with `func.func` in MLIR."
     if is_c_source(text):
         message = (
-            "this looks like C or C++, and only IR is read. Compile it with `clang -S -emit-llvm "
-            "-O1 file.c`, and give the file.ll that it writes."
+            "this looks like C or C++. For C, use ukernel.compile_c, %%c, or a file named *.c. "
+            "For C++, run `clang++ -S -emit-llvm -g -O1 file.cpp`, and give the file.ll."
         )
     elif language_of(re.sub(r"(?m)^[ \t]*+(?:[0-9]++[ \t]*+[:|]?|[-+])", "", text)):
         message = "the lines begin with numbers, or with the signs of a diff. Take those away."

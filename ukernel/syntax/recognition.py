@@ -45,9 +45,11 @@ _CODE = rf"""(?x) [ \t]*+(?:
 )"""
 _C = r"""(?mx) ^[ \t]*+(?:
     \#[ \t]*+include[ \t]*+[<"]
+  | (?:struct|union|enum)[ \t]++\w++[\w \t*]*+(?:\([^()%@\n]*+\))?\s*+\{ | typedef[ \t]++\w
+  | main[ \t]*+\([^()%@\n]*+\)\s*+\{
   | (?:(?:static|extern|inline|const)[ \t]++)*+
     (?:void|_Bool|bool|char|short|int|long|float|double|signed|unsigned|\w+_t)\b
-    [\w \t*]++\([^()%@\n]*+\)\s*+\{
+    [\w \t*]++\([^%@{};]{0,400}\)\s*+\{
 )"""
 
 
@@ -78,3 +80,8 @@ def is_comment(line: str) -> bool:
 
 def is_c_source(text: str) -> bool:
     return re.search(_C, text) is not None
+
+
+def is_only_c(text: str) -> bool:
+    """Whether it is C, and not a note that has IR beside the C that the IR came from."""
+    return declared_language(text) is None and is_c_source(text) and language_of(text) is None

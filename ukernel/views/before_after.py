@@ -13,12 +13,12 @@ from ukernel.phrases import Phrase, Word, amount
 from ukernel.rewriting.remarks import Remark
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.values import Poison, Undefined
-from ukernel.views.code import difference
 from ukernel.views.contrast import Contrast
 from ukernel.views.document import Cell, Document, Paragraph, SideBySide, Table
 from ukernel.views.grids import difference_view
 from ukernel.views.input_groups import InputGroups
 from ukernel.views.lane_timeline import lanes_to_show
+from ukernel.views.source_code import programs_view
 from ukernel.views.traces import input_view, notation_for, trace_view
 from ukernel.views.words import behavior_lines, exact_key, outline_key
 
@@ -36,8 +36,7 @@ _MOST_OF_A_KIND = 5
 
 
 def code_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
-    before, after = difference(list(comparison.source.plans), list(comparison.target.plans))
-    return [SideBySide([(titles[0], [before]), (titles[1], [after])])]
+    return programs_view(list(comparison.source.plans), list(comparison.target.plans), titles)
 
 
 def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Document:

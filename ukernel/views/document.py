@@ -45,6 +45,8 @@ class CodeLine:
     number: int | None = None
     mark: str = ""
     notes: Cell = ()
+    # "ir" or "c".
+    language: str = "ir"
 
 
 @record

@@ -1,13 +1,17 @@
-"""Syntax highlighting. Pygments reads Python. For IR a few patterns do, since they serve LLVM, MLIR
-and SPIR-V alike, and must work on a single line and on invalid text.
+"""Syntax highlighting. Pygments reads Python and C. For IR a few patterns do, since they serve
+LLVM, MLIR and SPIR-V alike, and must work on a single line and on invalid text.
 """
 
 import re
 from collections.abc import Callable
 from html import escape
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from ukernel.views.style import BLUE, GREEN, PURPLE, tint
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
 
 _LONGEST_LINE = 240
 _TYPES = r"\b(?:[if]\d+|index|void|label|ptr|half|float|double|(?:tensor|memref|vector)(?=<))\b"
@@ -40,9 +44,24 @@ def marked_up(code: str, any_token: str, mark: Callable[[str, str], str]) -> str
 
 def python_html(code: str) -> str:
     from pygments.lexers.python import PythonLexer
+
+    return _lexed(code, PythonLexer())
+
+
+def c_html(code: str) -> str:
+    from pygments.lexers.c_cpp import CLexer
+
+    lines = (line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in code.split("\n"))
+    # The lexer sees the end of a comment or a directive only at the end of a line.
+    return "".join(_lexed("\n".join(lines) + "\n", CLexer()).rsplit("\n", 1)) or " "
+
+
+def _lexed(code: str, lexer: "Lexer") -> str:
     from pygments.token import Token, is_token_subtype
 
     styles = {
+        Token.Comment.Preproc: f"color:{tint(PURPLE)}",
+        Token.Comment.PreprocFile: f"color:{tint(GREEN)}",
         Token.Comment: "opacity:0.65",
         Token.String.Doc: "opacity:0.65",
         Token.String: f"color:{tint(GREEN)}",
@@ -53,7 +72,7 @@ def python_html(code: str) -> str:
     }
     styled = (
         (next((styles[family] for family in styles if is_token_subtype(kind, family)), ""), text)
-        for _, kind, text in PythonLexer().get_tokens_unprocessed(code)
+        for _, kind, text in lexer.get_tokens_unprocessed(code)
     )
     return "".join(
         _span(style, escape("".join(text for _, text in run)))

@@ -7,7 +7,7 @@ from itertools import accumulate
 from ukernel.phrases import Phrase, Word
 from ukernel.views import document as parts
 from ukernel.views.document import Cell, Document, Part
-from ukernel.views.highlighting import ir_html, python_html
+from ukernel.views.highlighting import c_html, ir_html, python_html
 from ukernel.views.style import (
     AMBER,
     BLUE,
@@ -188,7 +188,7 @@ def _code_line(line: parts.CodeLine) -> str:
     return (
         _box(f"{style};padding:0 4px 0 8px;text-align:right", number)
         + _box(f"{style};padding:0 4px", sign)
-        + _box(code, ir_html(line.code))
+        + _box(code, (c_html if line.language == "c" else ir_html)(line.code))
         + _box(f"{style};padding-right:8px", _cell(line.notes))
     )
 

@@ -1,6 +1,6 @@
 """Memory, drawn: each object as a row of its cells, and how much of it an execution holds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import groupby
 
 from ukernel.engines.interpreter.cells import Cell
@@ -42,19 +42,20 @@ def memory_view(
     if not ids:
         return []
     shown = sorted(sorted(ids, key=lambda id: (id in now.alive, id))[-_MOST_OBJECTS:])
-    grids = [_object(id, now, before, notation, aliases.get(id, ""), start) for id in shown]
+    grids = [object_grid(id, now, before, notation, aliases.get(id, ""), start) for id in shown]
     left_out = f" ({amount(len(ids) - len(shown), 'older object')} not shown)"
     title = "Memory, with offsets in bytes" + (left_out if ids != shown else "")
     return [Paragraph([title], "note"), Grids(grids)]
 
 
-def _object(
+def object_grid(
     id: int,
     now: Snapshot,
     before: Snapshot | None,
     notation: Notation,
     aliases: str,
     start: Snapshot,
+    reword: Callable[[Cell, Box], Box] = lambda _, box: box,
 ) -> Grid:
     object = now.objects[id]
     title = f"{object.name}: {bytes_in_words(object.size)}, {_PLACES[object.kind]}"
@@ -69,7 +70,10 @@ def _object(
     for is_shown, run in groupby(range(len(cells)), by_interest[:_MOST_CELLS].__contains__):
         own = [cells[at] for at in run]
         boxes += (
-            [Box(_held(c, now, notation), not _is_among(c, earlier), _offsets(c)) for c in own]
+            [
+                reword(c, Box(_held(c, now, notation), not _is_among(c, earlier), _offsets(c)))
+                for c in own
+            ]
             if is_shown
             else [Box(Word(f"… {len(own):,} more", "note"))]
         )
@@ -122,7 +126,7 @@ def _changes(execution: Execution) -> Iterator[MemoryFootprint]:
 
 def _after(footprint: MemoryFootprint) -> Phrase:
     subject = footprint.moment.subject
-    line = f"line {subject.position.line}: " if subject.position else ""
+    line = f"{subject.position.place}: " if subject.position else ""
     return [line, Word(repr(subject) if isinstance(subject, Op) else f"entering {subject}", "code")]
 
 

@@ -1,12 +1,12 @@
-"""Cells of IR (plain, under %%ir, or under %%puzzle), and what they show by default."""
+"""Cells of IR or C (plain, or under %%ir, %%c or %%puzzle), and what they show by default."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ukernel.analysis.verifier import NotDominated
 from ukernel.api.checking import faults_first, reports_on
 from ukernel.api.program import Program
 from ukernel.ir.errors import InvalidRequest, NotModeled
-from ukernel.kernel.cells import split_commands
+from ukernel.kernel.cells import holds_c, split_commands
 from ukernel.kernel.command import RUN_OPTIONS, Request, command, find_command
 from ukernel.kernel.session import variable_name
 from ukernel.views.document import Banner, Fold, Paragraph, Part
@@ -21,16 +21,44 @@ def ir(request: Request) -> Iterator[object]:
     The cell shows the behaviors of each main function, or the comparison if it has @src and @tgt.
     If commands stand before or after the IR, it shows just what they show.
     """
+    return c(request) if holds_c(request.body) else _run_cell(request)
+
+
+@command("%%c [NAME] [FLAGS]", *RUN_OPTIONS, example="%%c demo -fwrapv")
+def c(request: Request) -> Iterator[object]:
+    """Compile the cell as C, and keep the program in the Python variable NAME.
+
+    It then acts as a cell of IR does, and messages call it NAME.c. The IR is what clang's optimizer
+    starts from, unless FLAGS name a level such as -O0 or -O2. They may also hold -D, -W, -std=,
+    and flags that change what C means, such as -fwrapv and -fno-strict-aliasing.
+    """
+    flags, words, request.words = [], iter(request.words), []
+    for word in words:
+        if word.startswith("-"):
+            flags.append(word + next(words, "") if word in ("-D", "-U") else word)
+        else:
+            request.words.append(word.removesuffix(".c"))
+    return _run_cell(request, flags)
+
+
+def _run_cell(request: Request, c_flags: Sequence[str] | None = None) -> Iterator[object]:
     request.allow_words(1)
     session, names = request.session, [variable_name(word) for word in request.words]
     lines, text = split_commands(request.body)
+    if not text and c_flags is not None:
+        raise InvalidRequest("this cell has no C in it.")
     if names and not text:
         raise InvalidRequest(f"this cell has no IR to call {names[0]}.")
     try:
         if text:
-            program = session.read(text)
+            if c_flags is None:
+                program = session.read(text)
+            else:
+                program = session.compile(text, c_flags, [*names, "cell"][0])
             for name in names:
                 session.assign(name, program)
+            if program.warnings:
+                yield Page([Paragraph([warning], "caveat") for warning in program.warnings])
             if not lines:
                 yield from overview(request, program)
         for line in lines:
@@ -80,7 +108,7 @@ def comparisons(
 def behaviors_of(request: Request, program: Program) -> Iterator[Drawn]:
     if not program.functions:
         yield Page([Paragraph(["This program defines no function, so nothing runs."], "note")])
-    for name in program._roots:
+    for name in program._entry_points:
         try:
             yield program[name].behaviors(**request.run_options(program[name]))
         except NotModeled as error:

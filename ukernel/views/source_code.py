@@ -1,0 +1,74 @@
+"""Listings of the C that a program was compiled from, with its IR a click away."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from ukernel.ir.errors import source_of
+from ukernel.ir.nodes import Function, Module
+from ukernel.ir.source import SourceFile
+from ukernel.views.code import code_line, difference, lines_in, listing, program_listing
+from ukernel.views.document import CodeLine, Document, Fold, Listing, Paragraph, SideBySide
+
+SHOW_IR = "The LLVM IR"
+WHAT_IS_JUDGED = Paragraph(
+    [
+        "ukernel judges the IR that clang emits. C has more UB, such as i++ + i++, which the IR "
+        "does not show."
+    ],
+    "note",
+)
+
+
+def has_source(function: Function) -> bool:
+    """Whether the text of its C is at hand."""
+    source = source_of(function)
+    return source is not None and source.file.is_c and bool(source.file.text)
+
+
+def source_lines(functions: Iterable[Function]) -> list[tuple[SourceFile, CodeLine]]:
+    """The lines of these functions, and of whatever was inlined in them, in the file's order."""
+    wanted: dict[SourceFile, set[int]] = {}
+    for function in filter(has_source, functions):
+        spans: dict[tuple[SourceFile, str], list[int]] = {}
+        for place in map(source_of, [function, *function.body.walk()]):
+            if place and place.line and place.file.text:
+                spans.setdefault((place.file, place.function), []).append(place.line)
+        for (file, _), numbers in spans.items():
+            last = max(numbers)
+            # No op may stand for the brace that closes a function.
+            last += file.line(last + 1) == "}" and file.line(last) != "}"
+            wanted.setdefault(file, set()).update(range(min(numbers), last + 1))
+    return [
+        (file, CodeLine(file.line(number).expandtabs(4), number, language="c"))
+        for file, numbers in wanted.items()
+        for number in sorted(numbers)
+        if file.line(number)
+    ]
+
+
+def compiled_view(source: str, module: Module, ir: str) -> Document:
+    lines = program_listing(source.expandtabs(4)).lines
+    defined = [each for each in module.functions.values() if not each.is_declaration]
+    if any(function.not_modeled for function in defined):
+        code = program_listing(ir)
+    else:
+        code = Listing([code_line(line) for line in lines_in(defined)])
+    return [Listing([replace(line, language="c") for line in lines]), Fold(SHOW_IR, [code])]
+
+
+def programs_view(
+    source: Sequence[Function], target: Sequence[Function], titles: tuple[str, str]
+) -> Document:
+    """Two programs side by side. They are shown as C if that is where they differ."""
+    ir = SideBySide(
+        [(t, [code]) for t, code in zip(titles, difference(source, target), strict=True)]
+    )
+    sides = [[line for _, line in source_lines(side)] for side in (source, target)]
+    ours, theirs = ([line.code for line in side] for side in sides)
+    if not ours or not theirs or ours == theirs:
+        return [ir]
+    columns = (
+        [listing([line if line.code in other else replace(line, mark=mark) for line in side])]
+        for side, other, mark in zip(sides, (theirs, ours), ("removed", "added"), strict=True)
+    )
+    return [SideBySide(list(zip(titles, columns, strict=True))), Fold(SHOW_IR, [ir])]

@@ -1,0 +1,115 @@
+"""An execution shown beside its C, with what each line gave to the variables."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ukernel.engines.tracing.execution import Execution, Moment
+from ukernel.inputs.notation import Notation
+from ukernel.ir.errors import source_of
+from ukernel.ir.nodes import Block, Function, Op
+from ukernel.ir.source import SourceFile
+from ukernel.phrases import Phrase, Word, joined
+from ukernel.semantics.behaviors import Aborts
+from ukernel.views.code import listing
+from ukernel.views.diagnosis import faults_in
+from ukernel.views.document import CodeLine, Document, Paragraph, prose
+from ukernel.views.source_code import source_lines
+from ukernel.views.source_names import SourceNames
+
+_MOST_REPEATS = 5
+_MOST_NOTES = 4
+_Line = tuple[SourceFile, int]
+
+
+def _line_of(moment: Moment) -> _Line | None:
+    op = moment.subject
+    # A lifetime ends at a brace, which is nothing to stop at.
+    if not isinstance(op, Op) or "lifetime" in op.spelling or not (place := source_of(op)):
+        return None
+    return (place.file, place.line) if place.line else None
+
+
+def line_stops(execution: Execution) -> list[int]:
+    """How many moments have passed at the start, and each time that a line of C is done."""
+    stops, current = [], None
+    for count, moment in enumerate(execution.moments):
+        if (line := _line_of(moment)) and (line, moment.depth) != current:
+            stops.append(count)
+            current = line, moment.depth
+    return sorted({1, *stops[1:], len(execution.moments)})
+
+
+class SourceTrace:
+    def __init__(self, execution: Execution, upto: int | None, notation: Notation) -> None:
+        self.execution = execution
+        self.moments = execution.moments[:upto]
+        self.is_stepping = upto is not None
+        self.is_over = len(self.moments) == len(execution.moments)
+        self.names = SourceNames(execution, notation)
+        self.faults = faults_in(execution, self.names) if self.is_over else []
+        # The moments of each line. Those that pass a function's arguments belong to its header.
+        self.at: dict[_Line, list[Moment]] = defaultdict(list)
+        self.last: _Line | None = None
+        self.functions: dict[Function, None] = {}
+        for moment in self.moments:
+            self._file(moment)
+
+    def _file(self, moment: Moment) -> None:
+        subject = moment.subject
+        if line := _line_of(moment):
+            self.last = line
+        else:
+            block = subject if isinstance(subject, Block) else subject.block
+            function = block.region.owner if block and block.region else None
+            if not isinstance(function, Function) or not (header := source_of(function)):
+                # It is the library's, and so counts toward the line that called that.
+                line = self.last
+            else:
+                self.functions[function] = None
+                line = (header.file, header.line) if block is function.body.entry else self.last
+        if line:
+            self.at[line].append(moment)
+
+    def code(self) -> Document:
+        lines = [self._annotated(file, line) for file, line in source_lines(self.functions)]
+        return [listing(lines)]
+
+    def diagnosis(self) -> Document:
+        return [Paragraph(["⚠ ", *prose(f"{fault}.")]) for fault in self.faults]
+
+    def memory(self, since: int | None) -> Document:
+        before = self.moments[since - 1].memory if since else None
+        return self.names.memory_view(self.moments[-1].memory, before, self.moments[0].memory)
+
+    def _annotated(self, file: SourceFile, line: CodeLine) -> CodeLine:
+        assert line.number
+        here = file, line.number
+        notes = list(self._notes(self.at.get(here, ())))
+        notes[_MOST_NOTES:] = [[Word("…", "note")]] * bool(notes[_MOST_NOTES:])
+        behavior = self.execution.behavior if self.is_over else None
+        if any((fault.place.file, fault.place.line) == here for fault in self.faults):
+            return replace(line, mark="culprit", notes=notes)
+        if here == self.last and behavior and isinstance(behavior.ending, Aborts):
+            return replace(line, mark="culprit", notes=[*notes, [Word("aborts", "abort")]])
+        if here == self.last and (self.is_stepping or self.execution.fork):
+            return replace(line, mark="current", notes=notes)
+        has_code = any(map(str.isalnum, line.code))
+        return replace(line, mark="dim" * (has_code and here not in self.at), notes=notes)
+
+    def _notes(self, moments: Sequence[Moment]) -> Iterator[Phrase]:
+        given: dict[str, list[Phrase]] = defaultdict(list)
+        for moment in moments:
+            for name, value in self.names.assignments(moment):
+                given[f"{name} = "].append(value)
+            op = moment.subject
+            if isinstance(op, Op) and op.name == "ret" and op.function:
+                declared = source_of(op.function)
+                for datum in moment.operands.values() if declared else ():
+                    given["returns "].append(self.names.value(datum, declared and declared.result))
+        for name, values in given.items():
+            if len(values) > _MOST_REPEATS:
+                values[2:-2] = [[Word(f"… {len(values) - 4} more …", "note")]]
+            yield [name, *joined(", ", values)]
+        if events := [replace(m.event, memory=()) for m in moments if m.event]:
+            yield self.names.notation.events(events)
