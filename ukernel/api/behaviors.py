@@ -20,7 +20,8 @@ from ukernel.views.behaviors import behaviors_view, set_view
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
 from ukernel.views.limits import limit_clause
-from ukernel.views.words import caveat_sentences
+from ukernel.views.source_code import has_source
+from ukernel.views.words import caveat_sentences, caveats
 
 
 class BehaviorSet(Drawn, Set[Behavior]):
@@ -144,4 +145,9 @@ class Behaviors(Drawn, Mapping[Input, BehaviorSet]):
         return True
 
     def _draw(self) -> Document:
-        return behaviors_view(self._survey, self._notes)
+        executable = self._survey.executable
+        if any(map(has_source, executable.plans)):
+            from ukernel.views.source_behaviors import c_behaviors_view
+
+            return c_behaviors_view(self._survey, self._notes)
+        return [*caveats(executable.semantics, self._notes), *behaviors_view(self._survey)]

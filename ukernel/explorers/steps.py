@@ -1,5 +1,7 @@
-"""The stepper: one execution, an op at a time, in which the learner makes the choices."""
+"""The stepper: one execution, by ops or lines of C, in which the learner makes the choices."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from functools import partial
 
 import ipywidgets as widgets
@@ -18,6 +20,8 @@ from ukernel.ir.nodes import Op
 from ukernel.phrases import amount
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document, Paragraph, shortened
+from ukernel.views.source_code import has_source
+from ukernel.views.source_traces import line_stops
 from ukernel.views.traces import input_phrase, trace_view
 
 _MOST_BUTTONS = 16
@@ -50,6 +54,12 @@ class Stepper(Explorer):
         restart = self._on(button("Restart", "forget all choices"), self._restart)
         run = self._on(button("Run ▸▸", "run to the next choice, or to the end"), self._run)
         buttons = [restart, stepping.back, stepping.forward, run, stepping.slider]
+        self._as_ir = widgets.Checkbox(
+            description="IR", tooltip="step op by op", indent=False, layout={"width": "auto"}
+        )
+        self._is_c = any(map(has_source, functions))
+        if self._is_c:
+            buttons.append(self._on(self._as_ir, self._keep_place))
         self._question = label("")
         self._options = [
             self._on(button(""), partial(self._choose_option, index))
@@ -69,9 +79,26 @@ class Stepper(Explorer):
             self._traces.append(self._program.trace(input, semantics=self._semantics))
         return self._traces[-1]._record
 
+    def _stops(self, as_ir: bool | None = None) -> Sequence[int]:
+        """How many moments are shown at each place of the slider."""
+        record = self._record
+        if not self._is_c or (self._as_ir.value if as_ir is None else as_ir):
+            return range(1, max(len(record.moments), 1) + 1)
+        forks = (len(trace._record.moments) for trace in self._traces)
+        return sorted({*line_stops(record), *forks})
+
+    def _moments_among(self, stops: Sequence[int]) -> int:
+        return stops[min(int(self._stepping.slider.value), len(stops) - 1)]
+
     @property
     def _moments_shown(self) -> int:
-        return int(self._stepping.slider.value) + 1
+        return self._moments_among(self._stops())
+
+    def _keep_place(self) -> None:
+        """Stay at the same moment when a step becomes an op, or a line again."""
+        shown, stops = self._moments_among(self._stops(not self._as_ir.value)), self._stops()
+        self._stepping.limit(len(stops) - 1)
+        self._stepping.slider.value = bisect_left(stops, shown)
 
     def _fork_here(self) -> tuple[int, Fork] | None:
         """The choice at this step, whether or not it has been made, and how many came before."""
@@ -85,7 +112,7 @@ class Stepper(Explorer):
         self._stepping.slider.value = 0
 
     def _run(self) -> None:
-        self._stepping.limit(len(self._record.moments) - 1)
+        self._stepping.limit(len(self._stops()) - 1)
         self._stepping.move(len(self._record.moments))
 
     def _choose(self, number: int) -> None:
@@ -128,12 +155,13 @@ class Stepper(Explorer):
 
     def _draw(self) -> Document:
         record = self._record
-        self._stepping.limit(max(len(record.moments) - 1, 0))
+        self._stepping.limit(len(self._stops()) - 1)
         if here := self._fork_here():
             self._offer(*here)
         show(self._chooser, here is not None)
         given = [" with ", *input_phrase(record)] if record.input else []
-        steps = self._moments_shown - 1
+        steps = int(self._stepping.slider.value)
         progress = f"after {amount(steps, 'step')}" if steps else "at the start"
         title = Paragraph([f"{record.executable.function}", *given, f", {progress}"], "heading")
-        return [*self._traces[-1]._caveats(), title, *trace_view(record, self._moments_shown)]
+        trace = trace_view(record, self._moments_shown, as_ir=self._as_ir.value)
+        return [*self._traces[-1]._caveats(), title, *trace]

@@ -11,7 +11,7 @@ _VERBS = {"load": "read", "store": "write"}
 _RULES = (
     (r"signed overflow under nsw|the magnitude of the smallest number .*", "signed overflow"),
     (r"the smallest number divided by -1", "signed overflow: the smallest number divided by -1"),
-    (r"a shift by the width or more", "shift by the width of the type or more, or by less than 0"),
+    (r"a shift by the width or more", "shift count out of range"),
     (r"the float does not fit in the (\w+) integer", r"a float is out of range for its \1 type"),
     (r"the (leading|trailing) zeros of 0 .*", r"counting the \1 zeros of 0"),
     (r"an inbounds pointer left its object", "pointer arithmetic out of bounds"),

@@ -1,6 +1,6 @@
 """The behaviors of one function: a picture of input against outcome, and a table."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -26,14 +26,17 @@ _EXAMPLES = 3
 _KINDS = ["number", "choice", "undef", "poison", "abort", "endless", "ub", "unknown"]
 
 
-def behaviors_view(survey: Survey, notes: Collection[str]) -> Document:
+def behaviors_view(survey: Survey, condition: str = "") -> Document:
     function, sets = survey.executable.function, survey.table.sets_in_use
-    parts: list[Part] = [*words.caveats(survey.executable.semantics, notes)]
+    parts: list[Part] = []
     if not survey.domain.arguments:
-        parts += set_view(sets[0], Notation(survey.domain.signed), f"{function} has")
+        parts += set_view(sets[0], Notation(survey.domain.signed), f"{function} has", condition)
     else:
         picture = outcome_map(survey)
-        title = [f"Behaviors of {function} on {_coverage(survey)}", *InputGroups(survey).fixed]
+        title = [
+            f"Behaviors of {function} on {_coverage(survey)}{condition}",
+            *InputGroups(survey).fixed,
+        ]
         table = Table(["Input", "Behaviors"], list(_rows(survey, picture)))
         parts += [Paragraph(title, "heading"), *picture, table]
         parts += _drawn_example(survey)
@@ -45,13 +48,15 @@ def behaviors_view(survey: Survey, notes: Collection[str]) -> Document:
     ]
 
 
-def set_view(behaviors: BehaviorSet, notation: Notation, subject: str) -> Document:
+def set_view(
+    behaviors: BehaviorSet, notation: Notation, subject: str, condition: str = ""
+) -> Document:
     count = amount(behaviors.count, "behavior")
     if not behaviors.is_exact:
         is_lower_bound = behaviors and not behaviors.inexact
         count = f"at least {count}" if is_lower_bound else "behaviors that are not known exactly"
     lines = words.set_lines(behaviors, notation, sizes=False)
-    heading = Paragraph([f"{subject} {count}"], "heading")
+    heading = Paragraph([f"{subject} {count}{condition}"], "heading")
     return [heading, Table([""], [[[line]] for line in lines]), *_drawn(behaviors, notation)]
 
 

@@ -28,14 +28,14 @@ def lines_in(functions: Sequence[Function]) -> list[Line]:
     return [line for function in functions for line in lines_of(function) if line.text]
 
 
-def listing(lines: Sequence[CodeLine]) -> Listing:
+def listing(lines: Sequence[CodeLine], most: int = MOST_LINES) -> Listing:
     """A long listing keeps only its first lines and the surroundings of those that are marked."""
-    if len(lines) <= MOST_LINES:
+    if len(lines) <= most:
         return Listing(lines)
     striking = [at for at, line in enumerate(lines) if line.mark not in ("", "dim")]
     near = [at + step for at in striking for step in range(-_CONTEXT, _CONTEXT + 1)]
     wanted = [0, len(lines) - 1, *near, *range(len(lines))]
-    kept = sorted(list(dict.fromkeys(at for at in wanted if 0 <= at < len(lines)))[:MOST_LINES])
+    kept = sorted(list(dict.fromkeys(at for at in wanted if 0 <= at < len(lines)))[:most])
     shown = []
     for previous, at in zip([-1, *kept], kept, strict=False):
         if at > previous + 1:

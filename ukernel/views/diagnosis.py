@@ -9,6 +9,7 @@ from ukernel.engines.tracing.blame import address_in, callers_of, is_tainted, or
 from ukernel.engines.tracing.execution import Execution, Moment
 from ukernel.ir.errors import source_of
 from ukernel.ir.nodes import Op
+from ukernel.ir.promises import find
 from ukernel.ir.queries import module_of
 from ukernel.ir.source import SourceLocation
 from ukernel.phrases import amount
@@ -28,16 +29,11 @@ _MOST_CALLS = 4
 class Fault:
     place: SourceLocation
     words: str
-    # The calls that led there, from the innermost out.
-    calls: tuple[SourceLocation, ...] = ()
+    # More sentences, such as one on the calls that led there.
+    context: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        calls = [f"called at {call}" for call in self.calls[:_MOST_CALLS]]
-        calls += [f"and {amount(len(self.calls[_MOST_CALLS:]), 'call')} more"] * (
-            len(self.calls) > _MOST_CALLS
-        )
-        stack = f" (in `{self.place.function}`, {', '.join(calls)})" if calls else ""
-        return f"{self.place}: {self.words}{stack}"
+        return f"{self.place}: {self.words}"
 
 
 def is_undefined_in_c(behavior: Behavior) -> bool:
@@ -58,9 +54,17 @@ def faults_in(execution: Execution, names: SourceNames) -> list[Fault]:
     origin = origin_of_ending(execution) if is_inherited else None
     faults = [*diagnosis.at(origin, diagnosis.of_birth(origin, last))] if origin else []
     if cause:
-        faults += diagnosis.at(last, diagnosis.of_ub(last, cause), source_of(cause))
+        kind = "poison, which" if cause.origin else "an undefined value, which"
+        words = f"that gives {kind} is used here" if faults else diagnosis.of_ub(last, cause)
+        faults += diagnosis.at(last, words, source_of(cause))
     is_one_line = len({str(fault.place) for fault in faults}) == 1
     return faults[:1] if is_one_line else faults
+
+
+def _type_of(access: Op) -> str:
+    """The name of the C type as which !tbaa says that memory is accessed."""
+    tag = find(access.promises.whole, "tbaa")
+    return str(tag.node[1][0])[2:-1] if tag and tag.node else ""
 
 
 @record
@@ -78,8 +82,40 @@ class _Diagnosis:
             while each:
                 stack += [each] * bool(each.line)
                 each = each.inlined_at
-        if stack and words:
-            yield Fault(stack[0], words, tuple(stack[1:]))
+        if not stack or not words:
+            return
+        calls = [f"called at {call}" for call in stack[1:]]
+        if rest := calls[_MOST_CALLS:]:
+            calls[_MOST_CALLS:] = [f"and {amount(len(rest), 'more call')}"]
+        context = [f"That is in `{stack[0].function}`, {', '.join(calls)}."] * bool(calls)
+        if words.startswith("strict aliasing"):
+            context += self._assumed_apart(moment, words)
+        yield Fault(stack[0], words, tuple(context))
+
+    def _assumed_apart(self, moment: Moment, words: str) -> Iterator[str]:
+        """The accesses of the other type nearby. The optimizer's harm often shows at a later one."""
+        op = moment.subject
+        if (
+            not isinstance(op, Op)
+            or op.name not in _VERBS
+            or not (own := self._accessed(moment, op))
+        ):
+            return
+        running = [m.subject for m in (moment, *callers_of(self.execution, moment))]
+        functions = dict.fromkeys(each.function for each in running if isinstance(each, Op))
+        places = {}
+        for other in (each for f in functions if f for each in f.body.walk()):
+            if other.name not in _VERBS or (type := _type_of(other)) in ("", _type_of(op)):
+                continue
+            pointer = other.operands[other.name == "store"]
+            is_elsewhere = (
+                pointer.meaning == "alloca" and repr(pointer) != self.names.objects[own[0]].name
+            )
+            if f" as {type} " in f"{words} " and not is_elsewhere and (place := source_of(other)):
+                places[f"the {_VERBS[other.name]} at {place}"] = None
+        if places:
+            others = " or ".join(list(places)[:_MOST_CALLS])
+            yield f"The optimizer may assume that it touches other memory than {others}."
 
     def of_birth(self, moment: Moment, use: Moment) -> str:
         op = moment.subject

@@ -10,11 +10,9 @@ from ukernel.views.code import code_line, difference, lines_in, listing, program
 from ukernel.views.document import CodeLine, Document, Fold, Listing, Paragraph, SideBySide
 
 SHOW_IR = "The LLVM IR"
+_MOST_IR_LINES = 200
 WHAT_IS_JUDGED = Paragraph(
-    [
-        "ukernel judges the IR that clang emits. C has more UB, such as i++ + i++, which the IR "
-        "does not show."
-    ],
+    ["ukernel judges the IR that clang emits. C has UB the IR does not show, like i++ + i++."],
     "note",
 )
 
@@ -46,13 +44,20 @@ def source_lines(functions: Iterable[Function]) -> list[tuple[SourceFile, CodeLi
     ]
 
 
+def ir_listing(functions: Sequence[Function]) -> Listing:
+    """Each op is numbered with the line of C that it came from."""
+    lines = []
+    for line in lines_in([each for each in functions if has_source(each)]):
+        place = source_of(line.subject) if line.subject else None
+        lines.append(replace(code_line(line), number=place.line if place else None))
+    return listing(lines, _MOST_IR_LINES)
+
+
 def compiled_view(source: str, module: Module, ir: str) -> Document:
     lines = program_listing(source.expandtabs(4)).lines
     defined = [each for each in module.functions.values() if not each.is_declaration]
-    if any(function.not_modeled for function in defined):
-        code = program_listing(ir)
-    else:
-        code = Listing([code_line(line) for line in lines_in(defined)])
+    is_modeled = not any(function.not_modeled for function in defined)
+    code = ir_listing(defined) if is_modeled else program_listing(ir)
     return [Listing([replace(line, language="c") for line in lines]), Fold(SHOW_IR, [code])]
 
 

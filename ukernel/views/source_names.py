@@ -110,8 +110,7 @@ class SourceNames:
                 elif (
                     object := self.objects.get(address[0])
                 ) and object.kind is not ObjectKind.STACK:
-                    where = self._pointer(*address).removeprefix("→ ")
-                    yield where, self.value(stored)
+                    yield f"{self._title(address[0])}, byte {address[1]}", self.value(stored)
         for value, datum in moment.values.items():
             declared = source_of(value)
             if declared and declared.variable and not declared.variable.is_in_memory:

@@ -10,10 +10,10 @@ from ukernel.ir.errors import source_of
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.source import SourceFile
 from ukernel.phrases import Phrase, Word, joined
-from ukernel.semantics.behaviors import Aborts
+from ukernel.semantics.behaviors import Aborts, Returns
 from ukernel.views.code import listing
 from ukernel.views.diagnosis import faults_in
-from ukernel.views.document import CodeLine, Document, Paragraph, prose
+from ukernel.views.document import CodeLine, Document, Table
 from ukernel.views.source_code import source_lines
 from ukernel.views.source_names import SourceNames
 
@@ -67,18 +67,30 @@ class SourceTrace:
                 line = self.last
             else:
                 self.functions[function] = None
+                own = source_of(subject)
                 line = (header.file, header.line) if block is function.body.entry else self.last
+                line = (own.file, own.line) if own and own.line else line
         if line:
             self.at[line].append(moment)
+
+    @property
+    def _has_returned(self) -> bool:
+        behavior = self.execution.behavior
+        return behavior is not None and isinstance(behavior.ending, Returns)
 
     def code(self) -> Document:
         lines = [self._annotated(file, line) for file, line in source_lines(self.functions)]
         return [listing(lines)]
 
     def diagnosis(self) -> Document:
-        return [Paragraph(["⚠ ", *prose(f"{fault}.")]) for fault in self.faults]
+        rows = [
+            [[["⚠ ", f"{fault}."], *([line] for line in fault.context)]] for fault in self.faults
+        ]
+        return [Table([""], rows)] if rows else []
 
-    def memory(self, since: int | None) -> Document:
+    def memory(self) -> Document:
+        stops = line_stops(self.execution) if self.is_stepping else []
+        since = max((stop for stop in stops if stop < len(self.moments)), default=0)
         before = self.moments[since - 1].memory if since else None
         return self.names.memory_view(self.moments[-1].memory, before, self.moments[0].memory)
 
@@ -100,6 +112,8 @@ class SourceTrace:
     def _notes(self, moments: Sequence[Moment]) -> Iterator[Phrase]:
         given: dict[str, list[Phrase]] = defaultdict(list)
         for moment in moments:
+            if self.faults and moment is self.execution.moments[-1] and not self._has_returned:
+                break
             for name, value in self.names.assignments(moment):
                 given[f"{name} = "].append(value)
             op = moment.subject
@@ -111,5 +125,6 @@ class SourceTrace:
             if len(values) > _MOST_REPEATS:
                 values[2:-2] = [[Word(f"… {len(values) - 4} more …", "note")]]
             yield [name, *joined(", ", values)]
-        if events := [replace(m.event, memory=()) for m in moments if m.event]:
-            yield self.names.notation.events(events)
+        events = [replace(each, memory=()) for moment in moments for each in moment.events]
+        if told := self.names.notation.events(events):
+            yield told

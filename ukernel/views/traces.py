@@ -22,11 +22,13 @@ from ukernel.semantics.values import FREED, Aggregate, Descriptor, Number, Poiso
 from ukernel.syntax.lines import Line
 from ukernel.views.code import code_line, lines_in, listing
 from ukernel.views.contrast import idle_inputs
-from ukernel.views.document import CodeLine, Document, Paragraph, Tree
+from ukernel.views.document import CodeLine, Document, Fold, Paragraph, Tree
 from ukernel.views.grids import input_grids, is_grid
 from ukernel.views.lane_timeline import lanes_to_show, timeline_view
 from ukernel.views.limits import limit_clause
 from ukernel.views.memory import memory_view
+from ukernel.views.source_code import SHOW_IR, has_source
+from ukernel.views.source_traces import SourceTrace
 
 _MOST_REPEATS = 5
 _MOST_BLOCKS = 14
@@ -44,17 +46,28 @@ def trace_view(
     is_brief: bool = False,
     lanes: tuple[int, ...] = (),
     notation: Notation | None = None,
+    as_ir: bool = False,
 ) -> Document:
     """The code with the values that each line gave, in the first `upto` moments or in all.
 
     `ending` is shown in place of the execution's own outcome, if the caller knows a more exact one.
     A group of lanes is drawn as a timeline, which if brief shows only where lanes part and meet.
+    A program in C is shown as C, unless it is wanted `as_ir`.
     """
     lanes = lanes or lanes_to_show([execution])
     notation = replace(notation or notation_for(execution), lanes=lanes)
     trace = _AnnotatedTrace(execution, upto, notation)
     steps = timeline_view(execution, upto, is_brief, lanes) if lanes else trace.steps()
-    return [*steps, *trace.memory(), *trace.outcome(ending or execution.behavior)]
+    outcome = trace.outcome(ending or execution.behavior)
+    if as_ir or lanes or not runs_c(execution):
+        return [*steps, *trace.memory(), *outcome]
+    in_c = SourceTrace(execution, upto, notation)
+    ir = [Fold(SHOW_IR, [*steps, *trace.memory()])] * (upto is None)
+    return [*in_c.code(), *in_c.memory(), *outcome, *in_c.diagnosis(), *ir]
+
+
+def runs_c(execution: Execution) -> bool:
+    return bool(execution.moments) and any(map(has_source, execution.executable.plans))
 
 
 def notation_for(*executions: Execution) -> Notation:
@@ -391,7 +404,7 @@ class _TreeBuilder:
         op, options = fork.op, fork.options
         self.forks += 1
         shown = options.count if options.count <= room else min(4, room)
-        name = f"the pick on line {op.position.line}" if op.position else "the pick"
+        name = f"the pick on line {op.position.as_written.line}" if op.position else "the pick"
         if isinstance(op, Op) and op.results and op.block and not op.regions:
             name = repr(op.results[0])
         branches = []

@@ -85,6 +85,10 @@ class Moment:
     chose: bool = False
     # Some of its sets are too large to write out, and stand here as samples.
     sampled: bool = False
+    # How many calls are under way.
+    depth: int = 1
+    # In compiled code, the values that it used.
+    operands: dict[Value, Datum] = field(default_factory=dict)
 
 
 @record

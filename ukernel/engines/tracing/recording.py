@@ -19,6 +19,7 @@ from ukernel.engines.planning.plan import Plan
 from ukernel.engines.tracing.execution import Execution, Fork, LaneMoment, Moment, Snapshot
 from ukernel.engines.tracing.picks import PickFinder, TakenStep
 from ukernel.inputs.domain import Domain, Input
+from ukernel.ir.errors import source_of
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.types import OBJECT, MemRefType, TensorType, leaf_types
 from ukernel.semantics import steps
@@ -135,7 +136,7 @@ class _Recorder(_RecordingRow):
         if self.snapshot is None or len(self.snapshot.alive) != len(self.memory.alive):
             self.snapshot = self._snapshot()
         if block := plan.blocks.get(node):
-            self.execution.moments.append(Moment(block, self.snapshot))
+            self.execution.moments.append(Moment(block, self.snapshot, depth=len(self.frames)))
             self._note_values(self.execution.moments[-1], block.arguments)
         elif maker := plan.resumes.get(node):
             self._note_values(self._moment(maker), maker.results)
@@ -143,14 +144,27 @@ class _Recorder(_RecordingRow):
     def after(self, step: steps.Step) -> None:
         op = step.op
         if self.is_empty:
-            return
+            return self._note_operands(op)
         self._remember(step.writes)
+        self._note_operands(op)
         if isinstance(step, steps.Concrete):
             self._note_memory(step)
         if isinstance(op, Op) and op.block is not None:
             moment = self._moment(op)
             if self.plan.ends.get(op, self.node) is self.node:
                 self._note_values(moment, op.results)
+        return None
+
+    def _note_operands(self, op: Op | Function) -> None:
+        if not isinstance(op, Op) or op.block is None or source_of(op) is None:
+            return
+        moment, depth = self._moment(op), len(self.frames)
+        for value in op.used_values():
+            if value not in moment.operands and value in self.plan.values:
+                slots = self.plan.values[value].slots
+                held = [each for slot in slots if (each := self.latest.get((depth, slot)))]
+                if len(held) == len(slots):
+                    moment.operands[value] = moment.memory.datum(held, value.type)
 
     def _remember(self, slots: Sequence[Slot]) -> None:
         held = ((slot, self.values.get(slot)) for slot in slots)
@@ -171,7 +185,7 @@ class _Recorder(_RecordingRow):
         moments = self.execution.moments
         if isinstance(op, Op) and op.block is not None and moments[-1].subject is not op:
             assert self.snapshot is not None
-            moments.append(Moment(op, self.snapshot))
+            moments.append(Moment(op, self.snapshot, depth=len(self.frames)))
         return moments[-1]
 
     def _note_values(self, moment: Moment, values: Iterable[Value]) -> None:
@@ -246,6 +260,7 @@ class _Recorder(_RecordingRow):
         is_plain_jump = isinstance(exit, steps.Switch) and not exit.reads
         if isinstance(exit.op, Op) and (exit.op.is_terminator or not is_plain_jump):
             self._moment(exit.op)
+            self._note_operands(exit.op)
         if isinstance(exit, steps.Return) and len(self.frames) == 1:
             leaves = (leaf for type in self.plan.function.result_types for leaf in leaf_types(type))
             for leaf, value in zip(leaves, self.held(exit.reads), strict=True):

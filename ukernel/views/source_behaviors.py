@@ -1,0 +1,78 @@
+"""The behaviors of a program in C: the usual case, how it comes to UB, and then rarer cases."""
+
+from collections.abc import Collection, Hashable
+
+import numpy as np
+
+from ukernel.engines.judge.scenarios import Circumstance, execution_with, other_cases, usual_case
+from ukernel.engines.judge.survey import Survey
+from ukernel.inputs.notation import Notation
+from ukernel.ir.errors import source_of
+from ukernel.semantics.behaviors import Behavior, causes_in
+from ukernel.views import words
+from ukernel.views.behaviors import behaviors_view
+from ukernel.views.diagnosis import is_undefined_in_c
+from ukernel.views.document import Document, Fold, Paragraph, Part, Table
+from ukernel.views.source_code import SHOW_IR, WHAT_IS_JUDGED, ir_listing
+from ukernel.views.source_traces import SourceTrace
+from ukernel.views.traces import input_phrase, notation_for
+
+_CONDITIONS = {
+    Circumstance.ALLOCATION_FAILS: "Only if an allocation fails",
+    Circumstance.LAID_UPWARD: "If the variables lie side by side in memory, in their order",
+    Circumstance.LAID_DOWNWARD: "If the variables lie side by side in memory, in reverse order",
+}
+
+
+def c_behaviors_view(survey: Survey, notes: Collection[str]) -> Document:
+    usual, semantics = usual_case(survey), survey.executable.semantics
+    parts: list[Part] = [*words.caveats(semantics, notes)]
+    parts += behaviors_view(usual, "" if usual is survey else " while allocation succeeds")
+    parts += (story := _story_of_ub(usual))
+    seen = {_key(behavior, usual) for each in usual.table.sets_in_use for behavior in each}
+    for circumstance, other in other_cases(survey, usual):
+        sets = other.table.sets_in_use
+        new = {key: b for each in sets for b in each if (key := _key(b, other)) not in seen}
+        seen.update(new)
+        if other.domain.arguments:
+            lines = words.outline_lines(new.values())
+        else:
+            lines = words.behavior_lines(new.values(), Notation(other.domain.signed), sizes=False)
+        if other is survey and all(each.is_exact for each in usual.table.sets_in_use):
+            lines += {tuple(doubt): None for each in sets for doubt in words.doubts(each)}
+        if lines:
+            heading = Paragraph([_CONDITIONS[circumstance]], "heading")
+            parts += [heading, Table([""], [[[line]] for line in lines])]
+        if not story and other is not survey:
+            parts += (story := _story_of_ub(other))
+    return [*parts, WHAT_IS_JUDGED, Fold(SHOW_IR, [ir_listing(list(survey.executable.plans))])]
+
+
+def _key(behavior: Behavior, survey: Survey) -> Hashable:
+    """Where there are inputs, only a new kind of behavior is news."""
+    return (words.outline_key if survey.domain.arguments else words.exact_key)([behavior])
+
+
+def _story_of_ub(survey: Survey) -> Document:
+    """One execution that has UB, on the simplest input, if the C itself is at fault."""
+    table = survey.table
+    faulty = [next(filter(_is_fault_of_c, each), None) for each in table.sets]
+    inputs = np.flatnonzero(np.array([each is not None for each in faulty])[table.index])
+    if not len(inputs := inputs[table.grid.is_plain(inputs)]):
+        return []
+    index = table.grid.simplest(inputs)
+    behavior = faulty[table.index.flat[index]]
+    assert behavior is not None
+    execution = execution_with(behavior, survey, table.grid.input(index))
+    if not execution.moments:
+        return []
+    trace = SourceTrace(execution, None, notation_for(execution))
+    if not trace.faults:
+        return []
+    given = input_phrase(execution, notation=notation_for(execution))
+    title = ["How it comes to undefined behavior", *([", with ", *given] if given else [])]
+    return [Paragraph(title, "heading"), *trace.code(), *trace.diagnosis()]
+
+
+def _is_fault_of_c(behavior: Behavior) -> bool:
+    return is_undefined_in_c(behavior) and all(map(source_of, causes_in(behavior)))
