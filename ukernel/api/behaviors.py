@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -83,6 +84,20 @@ class Behaviors(Drawn, Mapping[Input, BehaviorSet]):
         """Whether the set of every input that it shows is exact."""
         return all(behaviors.is_exact for behaviors in self._survey.table.sets_in_use)
 
+    @cached_property
+    def _usual_case(self) -> Survey | None:
+        """For a program in C, what its view shows first."""
+        if not any(map(has_source, self._survey.executable.plans)):
+            return None
+        from ukernel.engines.judge.scenarios import usual_case
+
+        return usual_case(self._survey)
+
+    @property
+    def _is_shown_exactly(self) -> bool:
+        survey = self._usual_case or self._survey
+        return all(behaviors.is_exact for behaviors in survey.table.sets_in_use)
+
     def to_dict(self) -> dict[str, Any]:
         """The behaviors as `ukernel run --json` prints them."""
         survey, notation = self._survey, Notation(self._survey.domain.signed)
@@ -146,8 +161,8 @@ class Behaviors(Drawn, Mapping[Input, BehaviorSet]):
 
     def _draw(self) -> Document:
         executable = self._survey.executable
-        if any(map(has_source, executable.plans)):
+        if self._usual_case:
             from ukernel.views.source_behaviors import c_behaviors_view
 
-            return c_behaviors_view(self._survey, self._notes)
+            return c_behaviors_view(self._survey, self._usual_case, self._notes)
         return [*caveats(executable.semantics, self._notes), *behaviors_view(self._survey)]

@@ -36,7 +36,8 @@ def run(options: Namespace) -> int:
             print(json.dumps({"file": options.file, **behaviors.to_dict()}))
         else:
             print("\n" * bool(index) + repr(behaviors))
-        verdicts += [] if behaviors.is_exact else ["unknown"]
+        is_exact = behaviors.is_exact if options.json else behaviors._is_shown_exactly
+        verdicts += [] if is_exact else ["unknown"]
     return exit_status(verdicts)
 
 

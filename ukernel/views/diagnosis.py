@@ -93,7 +93,7 @@ class _Diagnosis:
         yield Fault(stack[0], words, tuple(context))
 
     def _assumed_apart(self, moment: Moment, words: str) -> Iterator[str]:
-        """The accesses of the other type nearby. The optimizer's harm often shows at a later one."""
+        """The nearby accesses of the other type. The harm often shows at a later one."""
         op = moment.subject
         if (
             not isinstance(op, Op)

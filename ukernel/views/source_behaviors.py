@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable
 
 import numpy as np
 
-from ukernel.engines.judge.scenarios import Circumstance, execution_with, other_cases, usual_case
+from ukernel.engines.judge.scenarios import Circumstance, execution_with, other_cases
 from ukernel.engines.judge.survey import Survey
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import source_of
@@ -24,8 +24,8 @@ _CONDITIONS = {
 }
 
 
-def c_behaviors_view(survey: Survey, notes: Collection[str]) -> Document:
-    usual, semantics = usual_case(survey), survey.executable.semantics
+def c_behaviors_view(survey: Survey, usual: Survey, notes: Collection[str]) -> Document:
+    semantics = survey.executable.semantics
     parts: list[Part] = [*words.caveats(semantics, notes)]
     parts += behaviors_view(usual, "" if usual is survey else " while allocation succeeds")
     parts += (story := _story_of_ub(usual))
@@ -38,12 +38,13 @@ def c_behaviors_view(survey: Survey, notes: Collection[str]) -> Document:
             lines = words.outline_lines(new.values())
         else:
             lines = words.behavior_lines(new.values(), Notation(other.domain.signed), sizes=False)
-        if other is survey and all(each.is_exact for each in usual.table.sets_in_use):
+        needs_failure = circumstance is Circumstance.ALLOCATION_FAILS
+        if needs_failure and all(each.is_exact for each in usual.table.sets_in_use):
             lines += {tuple(doubt): None for each in sets for doubt in words.doubts(each)}
         if lines:
             heading = Paragraph([_CONDITIONS[circumstance]], "heading")
             parts += [heading, Table([""], [[[line]] for line in lines])]
-        if not story and other is not survey:
+        if not story and not needs_failure:
             parts += (story := _story_of_ub(other))
     return [*parts, WHAT_IS_JUDGED, Fold(SHOW_IR, [ir_listing(list(survey.executable.plans))])]
 

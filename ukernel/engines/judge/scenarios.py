@@ -5,10 +5,12 @@ only one place for each variable. A reader of C wants the usual case first.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from enum import Enum, auto
+from functools import cached_property
 
 from ukernel.engines.enumerator.replay import choices_that_give
+from ukernel.engines.enumerator.table import BehaviorTable, tabulate
 from ukernel.engines.executable import Executable
 from ukernel.engines.judge.survey import Survey
 from ukernel.engines.limits import Limit, Reason
@@ -23,6 +25,7 @@ from ukernel.semantics.objects import ObjectKind
 
 # Where the variables begin in a layout that we try. Any aligned address would do.
 _FIRST_ADDRESS = 0x7FFC_0000_1000
+_GLANCES_PER_BUDGET = 20
 
 
 class Circumstance(Enum):
@@ -49,7 +52,19 @@ def other_cases(survey: Survey, usual: Survey) -> Iterator[tuple[Circumstance, S
         yield Circumstance.LAID_UPWARD, _laid_out(usual, variables)
         yield Circumstance.LAID_DOWNWARD, _laid_out(usual, variables[::-1])
     if usual is not survey:
-        yield Circumstance.ALLOCATION_FAILS, survey
+        yield (
+            Circumstance.ALLOCATION_FAILS,
+            _Glance(**{f.name: getattr(survey, f.name) for f in fields(survey)}),
+        )
+
+
+class _Glance(Survey):
+    """A survey with a small budget. Each malloc that may fail can double the executions."""
+
+    @cached_property
+    def table(self) -> BehaviorTable:
+        work = self.budget.enumeration // _GLANCES_PER_BUDGET
+        return tabulate(self.executable, self.shown, self.budget, work)
 
 
 def _is_about_addresses(limit: Limit) -> bool:
