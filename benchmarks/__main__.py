@@ -11,7 +11,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import baselines, classroom, cold_start, hunter, lessons, pairs, scaling
+from benchmarks import baselines, c_programs, classroom, cold_start, hunter, lessons, pairs, scaling
 from benchmarks.measuring import ROOT, Options, in_new_process, table
 
 PARTS = {
@@ -22,6 +22,7 @@ PARTS = {
     "baselines": partial(in_new_process, baselines.measure),
     "scaling": scaling.measure,
     "start": cold_start.measure,
+    "c": c_programs.measure,
     "hunter": partial(in_new_process, hunter.measure),
     "lessons": lessons.measure,
     "class": classroom.measure,

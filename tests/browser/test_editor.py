@@ -29,6 +29,16 @@ def test_ir_is_highlighted_and_python_stays_python(notebook_of):
         expect_language(notebook, 0, "ukernel-ir")
 
 
+def test_c_is_highlighted_with_or_without_its_magic(notebook_of):
+    code = "#include <stdio.h>\nint main(void) { /* a\nb */ return 0; }"
+    with notebook_of(f"%%c demo -O2\n{code}", code) as notebook:
+        for index in range(2):
+            expect_language(notebook, index, "ukernel-c")
+            cell = notebook.cells.nth(index)
+            expect(cell.locator(".ukernel-op")).to_have_text(["return"])
+            expect(cell.locator(".cm-lineNumbers")).to_be_visible()
+
+
 def test_a_long_cell_shows_progress_and_can_be_interrupted(notebook_of):
     with notebook_of(ENDLESS_WORK, DOUBLE) as notebook:
         bar = notebook.cells.first.locator(".ukernel-progress")

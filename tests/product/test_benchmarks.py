@@ -20,6 +20,7 @@ def benchmark(*arguments):
         ("wide", "| Of those pairs, decided | 2 of 2 |"),
         ("baselines", "| Three bytes through ten ops |"),
         ("scaling", "| Ten times the iterations |"),
+        ("c", "| A cold `ukernel run`, of a program in C |"),
         ("start", "| A cold `ukernel check`, of MLIR |"),
         ("hunter", "| The hunter | median"),
         ("lessons", "| An explorer's update | of"),

@@ -43,7 +43,7 @@ from ukernel.linking.symbols import exports_of
 from ukernel.rewriting.remarks import Remark, collected
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax.pasted import code_in, with_plain_line_ends
-from ukernel.syntax.recognition import is_only_c
+from ukernel.syntax.recognition import declared_language, is_c_source, is_only_c
 from ukernel.views import advice
 from ukernel.views.code import program_listing
 from ukernel.views.document import Document
@@ -60,7 +60,7 @@ if TYPE_CHECKING:
     from ukernel.frontends.flags import FlagChoice
     from ukernel.passes import PassChoice
 
-_CPP = (".cpp", ".cc", ".cxx", ".hpp")
+_NOT_C = (".cpp", ".cc", ".cxx", ".hpp", ".ll", ".mlir")
 _OPTNONE = (
     "{command} changed nothing in {functions}, because most of LLVM's passes skip a function "
     "that is marked optnone. Delete that word, or give clang -Xclang -disable-O0-optnone."
@@ -455,6 +455,7 @@ def load(
 
 def from_file(text: str, path: Path, flags: FlagChoice) -> Program:
     """The flags count only if the file is C, as its name or its text shows."""
-    if path.suffix.lower() == ".c" or (path.suffix not in _CPP and is_only_c(text)):
+    is_named_c = path.suffix.lower() == ".c" and (is_c_source(text) or not declared_language(text))
+    if is_named_c or (path.suffix not in _NOT_C and is_only_c(text)):
         return _from_c(text, flags, path.name, path.resolve().parent)
     return Program(text)

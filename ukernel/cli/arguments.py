@@ -11,7 +11,7 @@ from ukernel.ir.errors import suggestion
 
 _FILE = "a file of C, LLVM IR, MLIR or SPIR-V, or - for standard input"
 # argparse has no way to declare these, so they are taken out before it looks.
-_C_FLAG = re.compile(r"-[fDUWO].*|-std=.*|-(w|g|lm|ansi|pedantic.*)", re.DOTALL)
+_C_FLAG = re.compile(r"-[fDIUWO].*|-std=.*|-(w|g|lm|ansi|pedantic.*)", re.DOTALL)
 _C_FLAGS = "For a C file, clang's flags such as -O0, -fwrapv and -DN=3 may stand anywhere."
 _READ_FILES = ("run", "check", "opt", "lint", "graph")
 _STATUS = "Exits with 2 on any error, else 1 on any wrong, else 3 on any unknown, else 0."

@@ -124,9 +124,17 @@ class SourceNames:
             if (id in self.variables and id in now.alive)
             or object.kind in (ObjectKind.HEAP, ObjectKind.ARGUMENT)
             if object.name not in self.notation.idle
-        ][-_MOST_OBJECTS:]
+        ]
+        if before is None:
+            # The lines of a finished trace show what each plain variable was given.
+            ids = [id for id in ids if not self._is_plain(id)]
+        ids = ids[-_MOST_OBJECTS:]
         grids = [self._grid(id, now, before, start) for id in ids]
         return [Paragraph(["Variables and memory"], "note"), Grids(grids)] if grids else []
+
+    def _is_plain(self, id: int) -> bool:
+        type = self.variables[id].type if id in self.variables else None
+        return type is not None and not type.parts and self.objects[id].kind is ObjectKind.STACK
 
     def _grid(self, id: int, now: Snapshot, before: Snapshot | None, start: Snapshot) -> Grid:
         def box(cell: Cell, plain: Box) -> Box:

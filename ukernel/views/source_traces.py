@@ -23,21 +23,29 @@ _Line = tuple[SourceFile, int]
 
 
 def _line_of(moment: Moment) -> _Line | None:
-    op = moment.subject
-    # A lifetime ends at a brace, which is nothing to stop at.
-    if not isinstance(op, Op) or "lifetime" in op.spelling or not (place := source_of(op)):
-        return None
-    return (place.file, place.line) if place.line else None
+    """The line that a debugger would show. It does not stop where a lifetime begins or ends."""
+    subject = moment.subject
+    if isinstance(subject, Op):
+        place = None if "lifetime" in subject.spelling else source_of(subject)
+    else:
+        function = _function_of(subject)
+        place = source_of(function) if function and subject is function.body.entry else None
+    return (place.file, place.line) if place and place.line else None
+
+
+def _function_of(block: Block) -> Function | None:
+    owner = block.region.owner if block.region else None
+    return owner if isinstance(owner, Function) else None
 
 
 def line_stops(execution: Execution) -> list[int]:
-    """How many moments have passed at the start, and each time that a line of C is done."""
+    """How many moments have passed each time that a line of C is done. The first is a header."""
     stops, current = [], None
     for count, moment in enumerate(execution.moments):
         if (line := _line_of(moment)) and (line, moment.depth) != current:
             stops.append(count)
             current = line, moment.depth
-    return sorted({1, *stops[1:], len(execution.moments)})
+    return sorted({*stops[1:], len(execution.moments)})
 
 
 class SourceTrace:
@@ -56,21 +64,12 @@ class SourceTrace:
             self._file(moment)
 
     def _file(self, moment: Moment) -> None:
-        subject = moment.subject
-        if line := _line_of(moment):
-            self.last = line
-        else:
-            block = subject if isinstance(subject, Block) else subject.block
-            function = block.region.owner if block and block.region else None
-            if not isinstance(function, Function) or not (header := source_of(function)):
-                # It is the library's, and so counts toward the line that called that.
-                line = self.last
-            else:
-                self.functions[function] = None
-                own = source_of(subject)
-                line = (header.file, header.line) if block is function.body.entry else self.last
-                line = (own.file, own.line) if own and own.line else line
-        if line:
+        """What has no line, such as the library's code, counts toward the line before."""
+        subject, own = moment.subject, source_of(moment.subject)
+        self.last = _line_of(moment) or self.last
+        if isinstance(subject, Block) and (function := _function_of(subject)):
+            self.functions[function] = None
+        if line := (own.file, own.line) if own and own.line else self.last:
             self.at[line].append(moment)
 
     @property
