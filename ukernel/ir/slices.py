@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from ukernel.ir.nodes import Constant, Op, Value
-from ukernel.ir.types import Extent, MemRefType, Strided, TensorType, as_signed
+from ukernel.ir.types import ArrayType, Extent, MemRefType, Strided, TensorType, Type, as_signed
 
 T = TypeVar("T")
 
@@ -82,6 +83,14 @@ def layout_of(type: MemRefType) -> Strided:
     return Strided(tuple(strides))
 
 
+def as_array(type: MemRefType) -> Type:
+    """What a memref of a static shape refers to, as arrays of arrays."""
+    held = type.element
+    for size in reversed(type.shape):
+        held = ArrayType(size or 0, held)
+    return held
+
+
 def without(items: Iterable[T], dropped: Collection[int]) -> tuple[T, ...]:
     return tuple(item for axis, item in enumerate(items) if axis not in dropped)
 
@@ -98,7 +107,7 @@ def sliced_memref(whole: MemRefType, slice: Slice, dropped: Collection[int] = ()
     for start, stride in zip(slice.offsets, layout.strides, strict=True):
         offset = _add(offset, _multiply(start, stride))
     strides = without(map(_multiply, layout.strides, slice.strides), dropped)
-    return MemRefType(without(slice.sizes, dropped), whole.element, Strided(strides, offset))
+    return replace(whole, shape=without(slice.sizes, dropped), layout=Strided(strides, offset))
 
 
 def dropped_dimensions(

@@ -122,9 +122,12 @@ class MemRefType:
     element: Type
     # Without one, its rows follow each other with no gaps.
     layout: Strided | None = None
+    # Its memory space as written, such as "3". One set of rules serves all spaces.
+    space: str = ""
 
     def __str__(self) -> str:
-        return f"memref<{_show_shape(self)}{f', {self.layout}' if self.layout else ''}>"
+        parts = _show_shape(self), self.layout, self.space
+        return f"memref<{', '.join(str(part) for part in parts if part)}>"
 
 
 I1 = IntegerType(1)

@@ -106,11 +106,12 @@ def _make_view(function: Function, broadcast: Op, users: Sequence[Op]) -> None:
     layout, shape = layout_of(source.type), copy.type.shape
     kept = dict(zip(maps_of(broadcast)[0].results, layout.strides, strict=True))
     strides = tuple(kept.get(Dim(axis), 0) for axis in range(len(shape)))
+    space = getattr(source.type, "space", "")
     view = new_op(
         broadcast,
         "memref.reinterpret_cast",
         [source],
-        [MemRefType(shape, copy.type.element, Strided(strides, layout.offset))],
+        [MemRefType(shape, copy.type.element, Strided(strides, layout.offset), space)],
         {"offsets": (layout.offset,), "sizes": shape, "strides": strides},
     )
     view.result.name = copy.name

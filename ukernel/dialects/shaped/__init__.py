@@ -5,6 +5,6 @@ memrefs may share. Where MLIR does not say what an op does, as for an index out 
 its lowering to LLVM, in which that is UB.
 """
 
-from ukernel.dialects.shaped import access, allocation, casts, generate, slices
+from ukernel.dialects.shaped import access, allocation, casts, generate, globals, slices
 
-__all__ = ["access", "allocation", "casts", "generate", "slices"]
+__all__ = ["access", "allocation", "casts", "generate", "globals", "slices"]

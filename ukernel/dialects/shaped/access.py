@@ -136,7 +136,7 @@ def store(
     "memref.copy",
     Format("from, to ->", "$from `,` $to attr-dict `:` type($from) `to` type($to)"),
     COPIES_MEMORY,
-    lambda op: shapes.require_alike(op, *op.operands),
+    lambda op: shapes.require_alike(op, *op.operands, in_space=False),
     shaped=ShapedUse(writes=1, takes_any_layout=True),
     specimens="memref.copy %m, %n : memref<2xi2> to memref<?xi2>",
 )

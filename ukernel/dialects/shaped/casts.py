@@ -109,7 +109,8 @@ def cast_memref(flow: Flow, memref: SymbolicValue) -> SymbolicValue:
 
 def _metadata(op: Op) -> None:
     type = shapes.of_kind(op, op.operands[0], MemRefType)
-    wanted: list[Type] = [MemRefType((), type.element), *[INDEX] * (1 + 2 * len(type.shape))]
+    base = MemRefType((), type.element, space=type.space)
+    wanted: list[Type] = [base, *[INDEX] * (1 + 2 * len(type.shape))]
     require_types(op.results, wanted, op, f"{op.spelling} gives")
 
 

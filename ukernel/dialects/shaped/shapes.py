@@ -69,10 +69,14 @@ def may_agree(ours: Sequence[Extent], theirs: Sequence[Extent]) -> bool:
     return len(ours) == len(theirs) and all(a == b or None in (a, b) for a, b in pairs)
 
 
-def require_alike(op: Op, first: Value, second: Value, *, in_shape: bool = True) -> None:
+def require_alike(
+    op: Op, first: Value, second: Value, *, in_shape: bool = True, in_space: bool = True
+) -> None:
     a, b = shaped_type(op, first), shaped_type(op, second)
     start = f"{op.spelling} cannot go from {a} to {b}"
     require(a.element == b.element, op, f"{start}: the elements differ.")
+    spaces = {each.space for each in (a, b) if isinstance(each, MemRefType)}
+    require(not in_space or len(spaces) < 2, op, f"{start}: the memory spaces differ.")
     require(not in_shape or may_agree(a.shape, b.shape), op, f"{start}: the shapes differ.")
 
 

@@ -152,10 +152,10 @@ def insert_slice(
 
 def _subview(op: Op) -> None:
     type = shapes.of_kind(op, op.operands[0], MemRefType)
+    if (part := shapes.of_kind(op, op.result, MemRefType)).element == type.element:
+        shapes.require_alike(op, op.operands[0], op.result, in_shape=False)
     full = slices.sliced_memref(type, _require_slice(op, [len(type.shape)] * 3, type.shape))
-    _require_part(
-        op, slices.may_be_subview(full, shapes.of_kind(op, op.result, MemRefType)), full, op.result
-    )
+    _require_part(op, slices.may_be_subview(full, part), full, op.result)
 
 
 _TO_ONE = "memref<2xi2> to memref<1xi2, strided<[1], offset: ?>>"

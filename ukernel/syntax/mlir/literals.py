@@ -96,6 +96,14 @@ def _read_dense(values: AttributeReader) -> Literal:
         raise start.invalid(f"dense<...> makes a vector or a tensor, not {show_type(type)}.")
     if None in type.shape:
         raise start.invalid(f"dense<...> needs every size of {type}.")
+    return Literal(read_dense_elements(values, inside, type, start), type)
+
+
+def read_dense_elements(
+    values: AttributeReader, inside: int, type: ir.VectorType | ir.TensorType, start: Token
+) -> int | tuple[int, ...]:
+    """What stands in `dense<...>`, at the mark `inside`."""
+    tokens = values.tokens
     assert isinstance(type.element, ir.IntegerType | ir.FloatType)
     shape = tuple(size or 0 for size in type.shape)
     with values.visiting(inside):
@@ -109,10 +117,10 @@ def _read_dense(values: AttributeReader) -> Literal:
             numbers = _read_nested(tokens, shape if tokens.at("[") else (), type.element)
         tokens.expect(">")
     if len(set(numbers)) <= 1:
-        return Literal(numbers[0] if numbers and 0 not in shape else 0, type)
+        return numbers[0] if numbers and 0 not in shape else 0
     if len(numbers) > ir.MAX_ELEMENTS:
         raise start.not_modeled(f"a list of more than {ir.MAX_ELEMENTS:,} elements is not modeled.")
-    return Literal(tuple(numbers), type)
+    return tuple(numbers)
 
 
 def _read_nested(

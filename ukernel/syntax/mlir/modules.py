@@ -1,5 +1,7 @@
 """Reads the top level of a text: aliases, the module, its functions and its globals."""
 
+from functools import partial
+
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.ir.nodes import Function, Module, Region
 from ukernel.ir.our_choices import INDEX_WIDTH
@@ -14,6 +16,7 @@ from ukernel.syntax.mlir.functions import FUNCTION_OPS, open_generic, read_funct
 from ukernel.syntax.mlir.layouts import StatedLayout
 from ukernel.syntax.mlir.lexer import PATTERN, read_string, read_symbol, show_symbol
 from ukernel.syntax.mlir.llvm_globals import read_global
+from ukernel.syntax.mlir.memrefs import read_layout_and_space, read_memref_global
 from ukernel.syntax.mlir.older import respell
 from ukernel.syntax.mlir.reader import MAX_DEPTH, Reader
 from ukernel.syntax.mlir.types import TypeReader
@@ -21,6 +24,7 @@ from ukernel.syntax.snippets import add_functions
 from ukernel.syntax.tokens import BRACKETS, Token, Tokens
 
 _MODULE_OPS = ("module", "builtin.module")
+_VARIABLES = {"llvm.mlir.global": read_global, "memref.global": read_memref_global}
 
 
 def read(text: str) -> Module:
@@ -33,6 +37,7 @@ class _ModuleReader:
         self.tokens = Tokens(PATTERN, text)
         respell(self.tokens)
         self.values = AttributeReader(self.tokens, TypeReader(self.tokens))
+        self.values.types.read_layout_and_space = partial(read_layout_and_space, self.values)
         self.module = Module(Language.MLIR)
         self.stated = StatedLayout(self.values, index_width=64 if INDEX_WIDTH.holds() else 32)
         self.module.layout = self.stated.layout
@@ -241,9 +246,9 @@ class _ModuleReader:
     def keep_global(self) -> None:
         """We do not know a global's syntax, so it ends where something else begins."""
         tokens, start = self.tokens, self.tokens.mark()
-        if tokens.current.text.strip('"') == "llvm.mlir.global":
+        if read := _VARIABLES.get(tokens.current.text.strip('"')):
             with self.values.visiting(start):
-                found = read_global(self.values)
+                found = read(self.values)
             if self.module.globals.setdefault(found.name, found) is not found:
                 raise InvalidProgram(f"@{found.name} is defined twice.", found.position)
         tokens.next()

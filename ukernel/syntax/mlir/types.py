@@ -1,7 +1,7 @@
 """MLIR's spelling of types."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from ukernel.ir import dialect_types
 from ukernel.ir import types as ir
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
 from ukernel.syntax.mlir.catalog import DIALECTS
-from ukernel.syntax.mlir.lexer import read_int64, read_number
+from ukernel.syntax.mlir.lexer import read_int64
 from ukernel.syntax.tokens import Token, Tokens
 
 _INTEGER = re.compile(r"([su]?)i0*([0-9]+)")
@@ -43,6 +43,8 @@ class TypeReader:
         self._unmodeled_aliases: dict[str, str] = {}
         self._depth = 0
         self.index = ir.INDEX
+        # These are attributes, whose reader needs this one. The module's reader ties the knot.
+        self.read_layout_and_space: Callable[[int], tuple[ir.Strided | None, str]]
 
     def set_index_width(self, width: int) -> None:
         """The aliases stand above the module that says this, and so are mended."""
@@ -187,7 +189,7 @@ class TypeReader:
                 raise head.invalid("each size of a vector must be a number above 0.")
             type = ir.VectorType(tuple(size for size in shape if size), element)
         elif head.text == "memref":
-            type = ir.MemRefType(shape, element, read_layout(tokens, len(shape)))
+            type = ir.MemRefType(shape, element, *self.read_layout_and_space(len(shape)))
         elif tokens.at(","):
             raise head.not_modeled("a tensor with an encoding is not modeled.")
         else:
@@ -313,7 +315,7 @@ def show_results(types: Sequence[ir.Type]) -> str:
     return show_type(types[0]) if len(types) == 1 else f"({show_types(types)})"
 
 
-# The sizes and the layout in the type of a vector, a tensor or a memref
+# The sizes in the type of a vector, a tensor or a memref
 
 
 _GAP = r"(?:\s|//[^\n]*\n)*"
@@ -352,44 +354,3 @@ def read_sizes(tokens: Tokens, kind: str) -> tuple[tuple[ir.Extent, ...], Token]
     column = token.column + offset - token.offset
     word = "bang" if match[0].startswith("!") else "word"
     return tuple(sizes), Token(word, match[0], token.line, column, offset)
-
-
-def read_layout(tokens: Tokens, rank: int) -> ir.Strided | None:
-    """`, strided<[2, ?], offset: 1>`, or nothing."""
-    layout = None
-    while tokens.accept(","):
-        start = tokens.current
-        if tokens.accept("0"):  # The default memory space.
-            break
-        if start.text == "affine_map" or start.kind == "hash":
-            message = "of a memref's attributes, only a strided<...> written in place is modeled."
-            raise start.not_modeled(message)
-        if start.kind in ("number", "string") or start.text == "{":
-            raise start.not_modeled("memory spaces are not modeled.")
-        if start.text == "offset":
-            message = "this layout is from an older MLIR. Today it is strided<[1], offset: ?>."
-            raise start.invalid(message)
-        layout = _read_strided(tokens)
-        if len(layout.strides) != rank:
-            raise start.invalid(f"this memref needs as many strides as sizes: {rank}.")
-    return layout
-
-
-def _read_strided(tokens: Tokens) -> ir.Strided:
-    def extent() -> ir.Extent:
-        start = tokens.current
-        if tokens.accept("?"):
-            return None
-        number = read_number(tokens, "a number or '?'")
-        if abs(number) >= 1 << 63:
-            raise start.invalid("this number must fit in 64 bits.")
-        return number
-
-    tokens.expect_all("strided", "<")
-    strides = tuple(tokens.bracketed("[", extent))
-    offset: ir.Extent = 0
-    if tokens.accept(","):
-        tokens.expect_all("offset", ":")
-        offset = extent()
-    tokens.expect(">")
-    return ir.Strided(strides, offset)
