@@ -22,7 +22,7 @@ memref<2xtensor<2xi8>>; memref<2x!llvm.ptr>; memref<2x!llvm.struct<(i8)>>; memre
 """
 UNMODELED = """
 bf16; tensor<0xbf16>; tensor<0xf8E4M3FN>; tensor<*xi8>; memref<*xi8>; vector<[4]xi8>
-vector<2x[4]xi8>; tensor<2xi8, "x">; memref<2xi8, 1>; memref<2xi8, affine_map<(i) -> (i + 1)>>
+vector<2x[4]xi8>; tensor<2xi8, "x">; memref<2xi8, affine_map<(i) -> (i mod 2)>>
 tensor<0xcomplex<f32>>; tensor<2xvector<2xi8>>; memref<2xmemref<2xi8>>; tensor<2x!shape.shape>
 vector<2x!llvm.ptr>; !llvm.struct<"a", (i8)>; !llvm.array<2 x index>; tensor<2xui8>
 """

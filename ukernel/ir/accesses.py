@@ -80,6 +80,10 @@ class ShapedUse:
     is_view: bool = False
     # It can make a memref whose elements lie outside their object.
     may_stray: bool = False
+    # Its result has the bytes of its operand as elements of another type, which may be misaligned.
+    retypes: bool = False
+    # Its result has the elements of its first operand, in the same order but in another shape.
+    reshapes: bool = False
     # A memref with another layout would do just as well, and no result refers to its memory.
     takes_any_layout: bool = False
     # It runs its region once for each element, or for each point of a loop nest.

@@ -3,6 +3,6 @@
 On tensors an op gives new tensors, which start as its outs. On memrefs it writes to its outs.
 """
 
-from ukernel.dialects.linalg import generic, named
+from ukernel.dialects.linalg import convolutions, elementwise, generic, named, packing
 
-__all__ = ["generic", "named"]
+__all__ = ["convolutions", "elementwise", "generic", "named", "packing"]

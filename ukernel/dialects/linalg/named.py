@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
-from ukernel.dialects.common import arithmetic, bitwise, casts, floats, unspecified_order
-from ukernel.dialects.linalg import clauses, loop_nests
+from ukernel.dialects.common import floats, unspecified_order
+from ukernel.dialects.linalg import bodies, clauses, loop_nests
+from ukernel.dialects.linalg.bodies import Formula, Operation, Recipe
 from ukernel.dialects.linalg.loop_nests import LINALG, NEST_TRAITS
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.affine import AffineMap
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.nodes import Op, Region, Value
+from ukernel.ir.nodes import Op
 from ukernel.ir.queries import is_array, maps_of
-from ukernel.ir.registry import Meaning
 from ukernel.ir.rules import require, require_counts, show_types
-from ukernel.ir.types import I1, INDEX, FloatType, IntegerType, Type
 from ukernel.records import record
-from ukernel.semantics.configurable_ub import compute_as_settled
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.form import Form
@@ -27,113 +25,39 @@ from ukernel.syntax.mlir.printer import Printer
 from ukernel.syntax.mlir.reader import Reader
 
 
-class Operation(NamedTuple):
-    meaning: Meaning
-    operands: tuple[Formula, ...]
-    type: Type
-
-
-# A number stands for the element of the operand at that position.
-Formula = int | Operation
-
-
-def _formula_of(elements: Sequence[Type], unsigned: bool) -> Formula | None:
-    """With one input it is copied, and with two their product is added to the output. Inputs
-    are first converted to the type of the output. None if the types allow no such body."""
-    *inputs, type = elements
-    converted = [_converted(at, each, type, unsigned) for at, each in enumerate(inputs)]
-    factors = tuple(each for each in converted if each is not None)
-    if len(factors) < len(inputs):
-        return None
-    if len(factors) == 1:
-        return factors[0]
-    if type == INDEX or not isinstance(type, IntegerType | FloatType):
-        return None
-    times, plus = arithmetic.multiply, arithmetic.add
-    if type == I1:
-        times, plus = bitwise.bit_and, bitwise.bit_or
-    elif isinstance(type, FloatType):
-        times, plus = floats.multiply, floats.add
-    return Operation(plus, (2, Operation(times, factors, type)), type)
-
-
-def _converted(position: int, before: Type, after: Type, unsigned: bool) -> Formula | None:
-    if before == after:
-        return position
-    match before, after:
-        case _ if after == INDEX:
-            return None
-        case IntegerType(), IntegerType() if before == INDEX:
-            cast = casts.signed_index_cast
-        case IntegerType(old), IntegerType(new):
-            extend = casts.zero_extend if unsigned else casts.sign_extend
-            cast = extend if new > old else casts.truncate
-        case FloatType(old), FloatType(new):
-            cast = floats.extend if new > old else floats.truncate
-        case FloatType(), IntegerType():
-            cast = floats.to_unsigned if unsigned else floats.to_signed
-        case IntegerType(), FloatType() if before != INDEX:
-            cast = floats.from_unsigned if unsigned else floats.from_signed
-        case _:
-            return None
-    return Operation(cast, (position,), after)
-
-
-def _spells_out(body: Region, formula: Formula) -> bool:
-    """Whether a body computes just this formula, and does nothing else."""
-    if len(body.blocks) != 1 or not body.entry.ops:
-        return False
-    *ops, last = body.entry.ops
-    unmatched: set[Op] = set(ops)
-
-    def matches(value: Value, part: Formula) -> bool:
-        if isinstance(part, int):
-            return value in body.entry.arguments[part : part + 1]
-        op = value.op
-        if op is None or op not in unmatched or op.attributes:
-            return False
-        unmatched.remove(op)
-        outline = (op.definition.meaning, len(op.operands), value.type)
-        return outline == (part.meaning, len(part.operands), part.type) and all(
-            map(matches, op.operands, part.operands)
-        )
-
-    is_yield = last.spelling == "linalg.yield" and len(last.operands) == 1
-    return is_yield and matches(last.operands[0], formula) and not unmatched
+def _formula_of(op: Op | Draft) -> Formula | None:
+    elements, unsigned = loop_nests.elements_in(op.operands), bool(op.attributes.get("unsigned"))
+    formula: Formula | None = op.definition.form.recipe_of(op)(elements, unsigned)
+    return formula
 
 
 def _run_formula(flow: Flow, operands: Sequence[SymbolicValue]) -> list[SymbolicValue]:
     """Run at each point the body that the op's name implies."""
-    op = flow.op
-    formula = _formula_of(loop_nests.elements_in(op.operands), bool(op.attributes.get("unsigned")))
+    op, formula = flow.op, _formula_of(flow.op)
     assert formula is not None
-    reads = [True, True, True] if len(operands) == 3 else [True, False]
+    reads = [bodies.uses(formula, at) for at in range(len(operands))]
 
     def run(elements: list[SymbolicValue], trips: Sequence[SymbolicValue]) -> list[SymbolicValue]:
-        total, along = _apply(flow, formula, elements), loop_nests.reduced_along(op, -1, trips)
-        if along and isinstance(formula, Operation) and isinstance(formula.type, FloatType):
-            summands = [_apply(flow, operand, elements) for operand in formula.operands]
+        total, along = (
+            bodies.apply(flow, formula, elements),
+            loop_nests.reduced_along(op, -1, trips),
+        )
+        if along and isinstance(formula, Operation) and formula.meaning is floats.add:
+            summands = [bodies.apply(flow, operand, elements) for operand in formula.operands]
             total = unspecified_order.reduced_in_any_order(flow, total, along, summands)
         return [total]
 
     return loop_nests.run_nest(flow, operands, reads, run)
 
 
-def _apply(flow: Flow, formula: Formula, elements: Sequence[SymbolicValue]) -> SymbolicValue:
-    if isinstance(formula, int):
-        return elements[formula]
-    operands = [_apply(flow, operand, elements) for operand in formula.operands]
-    return compute_as_settled(flow, formula.meaning.function, operands, [formula.type])[0]
-
-
 def _drop_body(draft: Draft) -> None:
     """The generic form spells out the body. MLIR would run any body, so we check that it is the
     implied one before we drop it."""
-    elements = loop_nests.elements_in(draft.operands)
-    formula = _formula_of(elements, bool(draft.attributes.get("unsigned")))
-    if formula is None:
+    if (formula := _formula_of(draft)) is None:
+        elements = loop_nests.elements_in(draft.operands)
         raise draft.invalid(f"cannot work on elements of {show_types(elements)}.")
-    if draft.regions and not (len(draft.regions) == 1 and _spells_out(draft.regions[0], formula)):
+    regions = draft.regions
+    if regions and not (len(regions) == 1 and bodies.spells_out(regions[0], formula)):
         message = f"a {draft.definition.spelling} with an unusual body is not modeled."
         raise NotModeled(message, draft.position)
     draft.regions = []
@@ -144,7 +68,7 @@ def _without_body(op: Op) -> None:
     loop_nests.loop_nest(op)
 
 
-_named_op = partial(
+named_op = partial(
     LINALG.op, traits=NEST_TRAITS, rule=_without_body, shaped=ShapedUse(takes_any_layout=True)
 )
 _CASTS = ("cast_signed", "cast_unsigned")
@@ -156,12 +80,18 @@ def _require_body(draft: Draft) -> None:
 
 
 @record
-class _Named(Form):
+class Named(Form):
     """`ins(...) outs(...) -> type`. Without `maps`, it copies its one input to its out."""
 
     maps: tuple[AffineMap, ...] = ()
     # Whether it takes the attribute `cast`, which can ask to convert its inputs as unsigned.
     casts: bool = False
+
+    def recipe_of(self, op: Op | Draft) -> Recipe:
+        return bodies.product_added if self.maps else bodies.copied
+
+    def count_inputs(self, draft: Draft) -> int:
+        return len(self.maps) - 1 if self.maps else 1
 
     def read(self, reader: Reader, draft: Draft) -> None:
         draft.properties.read_if_any()
@@ -177,7 +107,7 @@ class _Named(Form):
         def read_cast() -> str:
             return reader.values.tagged("#linalg.type_fn", _CASTS)
 
-        clauses.require_operands(draft, len(self.maps) - 1 if self.maps else 1, 1)
+        clauses.require_operands(draft, self.count_inputs(draft), 1)
         draft.attributes["maps"] = self.maps_for(reader, draft)
         if self.casts and draft.properties.take("cast", read_cast) == "cast_unsigned":
             draft.attributes["unsigned"] = True
@@ -202,30 +132,63 @@ def _loops(count: int, *picks: tuple[int, ...]) -> tuple[AffineMap, ...]:
     return tuple(AffineMap.picking(count, each) for each in picks)
 
 
+def read_own_maps(reader: Reader, draft: Draft) -> None:
+    if reader.tokens.accept("indexing_maps"):
+        reader.tokens.expect("=")
+        draft.attributes["maps"] = clauses.read_maps(reader)
+
+
+def own_maps(reader: Reader, draft: Draft) -> tuple[AffineMap, ...]:
+    """Those that the op's text gives, if any."""
+    written = draft.properties.take("indexing_maps", lambda: clauses.read_maps(reader))
+    maps = draft.attributes.get("maps", written or ())
+    assert isinstance(maps, tuple)
+    return maps
+
+
+def define(name: str, form: Named, summary: str, specimen: str) -> None:
+    """Add one op of a family whose members differ only in their forms."""
+
+    def meaning(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
+        return _run_formula(flow, operands)
+
+    meaning.__doc__ = f"{summary} Shapes that do not fit are UB."
+    named_op(f"linalg.{name}", form, specimens=[f"linalg.{name} {specimen}"])(meaning)
+    LINALG.declared_in_mlir_22("speculatable:on-tensors", name)
+
+
+def specimen_of(ranks: Sequence[int], elements: Sequence[str] = ("i2",) * 4) -> str:
+    """Operands of these ranks, each of one element."""
+    types = [
+        f"tensor<{'1x' * rank}{element}>" for rank, element in zip(ranks, elements, strict=False)
+    ]
+    ins = ", ".join(f"%in{at}" for at in range(len(types) - 1))
+    return f"ins({ins} : {', '.join(types[:-1])}) outs(%out : {types[-1]}) -> {types[-1]}"
+
+
 # Products
 
 
-class _Matmul(_Named):
-    """It may be given maps that transpose its operands, or that repeat a vector as a matrix."""
+class _Matmul(Named):
+    """It may be given maps that transpose its operands, or that repeat them along a loop."""
 
     def read(self, reader: Reader, draft: Draft) -> None:
-        if reader.tokens.accept("indexing_maps"):
-            reader.tokens.expect("=")
-            draft.attributes["maps"] = clauses.read_maps(reader)
+        read_own_maps(reader, draft)
         super().read(reader, draft)
 
     def maps_for(self, reader: Reader, draft: Draft) -> tuple[AffineMap, ...]:
-        written = draft.properties.take("indexing_maps", lambda: clauses.read_maps(reader))
-        maps = draft.attributes.get("maps", written or self.maps)
-        assert isinstance(maps, tuple)
-        if len(maps) != 3 or any(each.dims != 3 for each in maps):
-            raise draft.invalid("needs three maps, each of three dimensions.")
+        maps, loops = own_maps(reader, draft) or self.maps, self.maps[0].dims
+        if len(maps) != 3 or any(each.dims != loops for each in maps):
+            count = "three" if loops == 3 else "four"
+            raise draft.invalid(f"needs three maps, each of {count} dimensions.")
         for given, usual in zip(maps, self.maps, strict=True):
             if not set(given.results) <= set(usual.results):
                 raise draft.invalid(f"cannot use {given} in place of {usual}.")
-            is_repeated = given == AffineMap.picking(3, [2])
-            if given.results not in (usual.results, usual.results[::-1]) and not is_repeated:
-                raise NotModeled(f"a linalg.matmul with {given} is not modeled.", draft.position)
+            is_whole = Counter(given.results) == Counter(usual.results)
+            is_repeated = given == AffineMap.picking(loops, [loops - 1])
+            if not (is_whole or is_repeated or given.results == usual.results[-2:]):
+                spelling = draft.definition.spelling
+                raise NotModeled(f"a {spelling} with {given} is not modeled.", draft.position)
         return maps
 
     def show_maps(self, op: Op) -> str:
@@ -233,11 +196,33 @@ class _Matmul(_Named):
         return "" if maps == self.maps else f" indexing_maps = {clauses.show_list(maps)}"
 
 
+class _Contraction(_Matmul):
+    """Its maps alone say which loops there are."""
+
+    def recipe_of(self, op: Op | Draft) -> Recipe:
+        return bodies.product_added
+
+    def count_inputs(self, draft: Draft) -> int:
+        return 2
+
+    def maps_for(self, reader: Reader, draft: Draft) -> tuple[AffineMap, ...]:
+        maps = own_maps(reader, draft)
+        if len(maps) != 3 or len({each.dims for each in maps}) > 1:
+            raise draft.invalid("needs three indexing_maps, all of the same loops.")
+        a, b, out = (set(each.results) for each in maps)
+        loops = set(AffineMap.identity(maps[0].dims).results)
+        if any(len(set(each.results) & loops) < len(each.results) for each in maps):
+            raise draft.invalid("needs maps that only pick some loops, each once.")
+        if not loops - out or not loops - out <= a & b or not out <= a | b:
+            raise draft.invalid("needs a loop to sum over, and each loop in two of its operands.")
+        return maps
+
+
 _UNIT, _ROW, _MATRIX = "tensor<1x1xi2>", "tensor<1x2xi2>", "tensor<?x?xi2>"
 _PAIR, _LIST, _SCALAR = "tensor<2xi2>", "tensor<?xi2>", "tensor<i2>"
 
 
-@_named_op(
+@named_op(
     "linalg.matmul",
     _Matmul(_loops(3, (0, 2), (2, 1), (0, 1)), casts=True),
     specimens=f"""
@@ -250,9 +235,9 @@ def matmul(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[Symb
     return _run_formula(flow, operands)
 
 
-@_named_op(
+@named_op(
     "linalg.matvec",
-    _Named(_loops(2, (0, 1), (1,), (0,))),
+    Named(_loops(2, (0, 1), (1,), (0,))),
     specimens=f"linalg.matvec ins(%matrix, %t : {_MATRIX}, {_PAIR}) outs(%t : {_PAIR}) -> {_PAIR}",
 )
 def matvec(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
@@ -260,9 +245,9 @@ def matvec(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[Symb
     return _run_formula(flow, operands)
 
 
-@_named_op(
+@named_op(
     "linalg.dot",
-    _Named(_loops(1, (0,), (0,), ())),
+    Named(_loops(1, (0,), (0,), ())),
     specimens=f"""
         linalg.dot ins(%t, %t : {_PAIR}, {_PAIR}) outs(%z : {_SCALAR}) -> {_SCALAR}
         linalg.dot ins(%t, %d : {_PAIR}, {_LIST}) outs(%z : {_SCALAR}) -> {_SCALAR}""",
@@ -271,6 +256,29 @@ def dot(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[Symboli
     """Add the dot product of two vectors to outs. Lengths that differ are UB."""
     return _run_formula(flow, operands)
 
+
+for _name, _kind, _picks, _what in (
+    ("vecmat", Named, "k kn n", "a vector and a matrix"),
+    ("batch_matmul", _Matmul, "bmk bkn bmn", "two matrices, for each of a batch,"),
+    ("batch_reduce_matmul", _Matmul, "bmk bkn mn", "two matrices, summed over a batch,"),
+    ("batch_matvec", Named, "bmk bk bm", "a matrix and a vector, for each of a batch,"),
+    ("batch_vecmat", Named, "bk bkn bn", "a vector and a matrix, for each of a batch,"),
+    ("mmt4d", Named, "mkMK nkNK mnMN", "two tiled matrices, the second one transposed,"),
+    ("batch_mmt4d", Named, "bmkMK bnkNK bmnMN", "two tiled matrices, for each of a batch,"),
+):
+    _letters = [letter for letter in "bmnkMNK" if letter in _picks]
+    _maps = _loops(len(_letters), *(tuple(map(_letters.index, each)) for each in _picks.split()))
+    _ranks = [len(each.results) for each in _maps]
+    _summary = f"Add the product of {_what} to outs."
+    define(_name, _kind(_maps, casts=_kind is _Matmul), _summary, specimen_of(_ranks))
+
+define(
+    "contract",
+    _Contraction(casts=True),
+    "Add the products of the elements that the maps pick to outs.",
+    "indexing_maps = [affine_map<(k) -> (k)>, affine_map<(k) -> (k)>, affine_map<(k) -> ()>] "
+    + specimen_of([1, 1, 0]),
+)
 
 # Copies
 
@@ -287,9 +295,9 @@ def _fills(op: Op) -> None:
     require(not is_array(op.operands[0].type), op, f"{op.spelling} takes one element as its ins.")
 
 
-@_named_op(
+@named_op(
     "linalg.fill",
-    _Named(),
+    Named(),
     traits=replace(NEST_TRAITS, reads=frozenset()),
     rule=_fills,
     specimens=f"""
@@ -301,9 +309,9 @@ def fill(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[Symbol
     return _run_formula(flow, operands)
 
 
-@_named_op(
+@named_op(
     "linalg.copy",
-    _Named(casts=True),
+    Named(casts=True),
     specimens=f"linalg.copy ins(%d : {_LIST}) outs(%t : {_PAIR}) -> {_PAIR}",
 )
 def copy(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
@@ -321,6 +329,9 @@ class _Rearranging(Form):
     """`ins(...) outs(...) permutation = [1, 0]`, or `dimensions = [1]` for those that are added."""
 
     keyword: str
+
+    def recipe_of(self, op: Op | Draft) -> Recipe:
+        return bodies.copied
 
     def read(self, reader: Reader, draft: Draft) -> None:
         clauses.read_operands(reader, draft)
@@ -351,7 +362,7 @@ class _Rearranging(Form):
         return f"{op.spelling}{clauses.show_operands(printer, op)} {self.keyword} = {numbers}"
 
 
-@_named_op(
+@named_op(
     "linalg.transpose",
     _Rearranging("permutation"),
     rule=_rearranges,
@@ -362,7 +373,7 @@ def transpose(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[S
     return _run_formula(flow, operands)
 
 
-@_named_op(
+@named_op(
     "linalg.broadcast",
     _Rearranging("dimensions"),
     rule=_rearranges,

@@ -5,6 +5,26 @@ memrefs may share. Where MLIR does not say what an op does, as for an index out 
 its lowering to LLVM, in which that is UB.
 """
 
-from ukernel.dialects.shaped import access, allocation, casts, generate, globals, slices
+from ukernel.dialects.shaped import (
+    access,
+    allocation,
+    atomics,
+    casts,
+    gather,
+    generate,
+    globals,
+    reshapes,
+    slices,
+)
 
-__all__ = ["access", "allocation", "casts", "generate", "globals", "slices"]
+__all__ = [
+    "access",
+    "allocation",
+    "atomics",
+    "casts",
+    "gather",
+    "generate",
+    "globals",
+    "reshapes",
+    "slices",
+]

@@ -10,17 +10,21 @@ from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import TypeRule
 from ukernel.ir.rules import require
 from ukernel.ir.slices import is_below, shape_of
-from ukernel.ir.traits import COPIES_MEMORY, PURE, READS_MEMORY, WRITES_MEMORY
-from ukernel.ir.types import INDEX
+from ukernel.ir.traits import COPIES_MEMORY, OPAQUE, PURE, READS_MEMORY, WRITES_MEMORY
+from ukernel.ir.types import I32, INDEX, TensorType
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory.strided_views import View
+from ukernel.syntax.mlir.directives import Boolean, Integer
+from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.form import TypeLimit
 from ukernel.syntax.mlir.format import Format
+from ukernel.syntax.mlir.lexer import read_choice
+from ukernel.syntax.mlir.reader import Reader
 
 
-def _indexing(at: int) -> TypeRule:
+def indexing(at: int) -> TypeRule:
     """The rule of an op whose indices follow the operand `at`."""
 
     def rule(op: Op) -> None:
@@ -53,14 +57,17 @@ def _reading_format(kind: TypeLimit) -> Format:
     "tensor.extract",
     _reading_format(A_TENSOR),
     shapes.speculatable_if(_IF_INSIDE, lambda op: _is_inside(*op.operands)),
-    _indexing(0),
+    indexing(0),
     name="read_element",
     shaped=ShapedUse(indexes=0, takes_any_layout=True),
     specimens=[f"tensor.extract %t[{at}] : tensor<2xi2>" for at in ("%i", "%c1", "%c2")],
 )
 def read_element(flow: Flow, whole: SymbolicValue, *indices: SymbolicValue) -> SymbolicValue:
     """The element at these indices. One that is out of bounds, or poison, is UB."""
-    return View.of(flow, whole).load(indices)
+    is_ours = isinstance(whole.type, TensorType) and flow.semantics.bounds == "ub"
+    is_ours = is_ours and not _is_inside(*flow.op.operands)
+    is_lenient = is_ours and not shapes.OUT_OF_BOUNDS.holds()
+    return View.of(flow, whole).load(indices, is_lenient=is_lenient)
 
 
 MEMREF.define(
@@ -91,7 +98,7 @@ MEMREF.define(
         result="tensor",
     ),
     shapes.speculatable_if(_IF_INSIDE, lambda op: _is_inside(*op.operands[1:])),
-    _indexing(1),
+    indexing(1),
     shaped=ShapedUse(indexes=1),
     specimens=[f"tensor.insert %x into %t[{at}] : tensor<2xi2>" for at in ("%i", "%c1", "%c2")],
 )
@@ -121,7 +128,7 @@ def insert(
         indices=INDEX,
     ),
     WRITES_MEMORY,
-    _indexing(1),
+    indexing(1),
     shaped=ShapedUse(indexes=1, writes=1, takes_any_layout=True),
     specimens="memref.store %x, %m[%c0] : memref<2xi2>",
 )
@@ -149,6 +156,51 @@ def copy(flow: Flow, source: SymbolicValue, target: SymbolicValue) -> None:
     if shapes.as_memref(target.type).layout:
         unspecified_order.forbid_shared_places(written)
     written.copy_from(read)
+
+
+class _Either(Boolean):
+    """One word for false, and another for true."""
+
+    def __init__(self, *words: str) -> None:
+        super().__init__()
+        self.words = words
+
+    def parse(self, reader: Reader, draft: Draft) -> bool:
+        return read_choice(reader.tokens, self.words, " or ".join(self.words)) == self.words[1]
+
+    def parse_entry(self, reader: Reader, draft: Draft) -> bool:
+        return reader.values.boolean()
+
+    def spell(self, value: bool) -> str:
+        return self.words[value]
+
+
+_PREFETCH = Format(
+    "memref, indices* ->",
+    "$memref `[` $indices `]` `,` $isWrite `,` `locality` `<` $localityHint `>` `,` $isDataCache "
+    "attr-dict `:` type($memref)",
+    memref=A_MEMREF,
+    indices=INDEX,
+    isWrite=_Either("read", "write"),
+    localityHint=Integer(type=I32),
+    isDataCache=_Either("instr", "data"),
+)
+
+
+def _prefetching(op: Op) -> None:
+    indexing(0)(op)
+    require(op.attributes["localityHint"] in range(4), op, "the locality must be from 0 to 3.")
+
+
+@MEMREF.op(
+    "memref.prefetch",
+    _PREFETCH,
+    OPAQUE,
+    _prefetching,
+    specimens="memref.prefetch %m[%i], read, locality<3>, data : memref<2xi2>",
+)
+def prefetch(flow: Flow, *operands: SymbolicValue, **hints: object) -> None:
+    """A hint to the cache, which does nothing that a program could tell."""
 
 
 # Sizes

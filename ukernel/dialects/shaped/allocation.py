@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from math import prod
 
+from ukernel.dialects.common.control_forms import Handover
+from ukernel.dialects.common.structured import ends_region_of, require_region
 from ukernel.dialects.shaped import shapes
 from ukernel.dialects.shaped.shapes import A_MEMREF, A_TENSOR, MEMREF, TENSOR
 from ukernel.ir.accesses import ShapedUse
@@ -12,7 +14,7 @@ from ukernel.ir.nodes import Constant, Op, Value
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.rules import require, require_counts, types_of
 from ukernel.ir.slices import layout_of
-from ukernel.ir.traits import ALLOCATES, MEMORY, PURE, WRITES_MEMORY
+from ukernel.ir.traits import ALLOCATES, MEMORY, PURE, WRITES_MEMORY, Effects, Traits
 from ukernel.ir.types import I1, I64, INDEX, MemRefType, Strided
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue
@@ -20,7 +22,7 @@ from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory.strided_views import View
 from ukernel.semantics.objects import ObjectKind
-from ukernel.syntax.mlir.directives import Integer, MixedList
+from ukernel.syntax.mlir.directives import Body, Integer, MixedList, ResultList
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.format import Format
 from ukernel.syntax.mlir.reader import Reader
@@ -126,21 +128,47 @@ def from_elements(flow: Flow, *elements: SymbolicValue) -> SymbolicValue:
 # Memrefs
 
 
-def _allocate(flow: Flow, dynamic: Sequence[SymbolicValue], kind: ObjectKind) -> View:
-    type, sizes = shapes.as_memref(flow.op.result.type), shapes.sizes_of_result(flow, dynamic)
+def allocate_memref(
+    flow: Flow,
+    type: MemRefType,
+    sizes: Sequence[SymbolicValue],
+    kind: ObjectKind,
+    symbols: Sequence[SymbolicValue] = (),
+) -> View:
+    """New memory, laid out as the type says. `symbols` stand for each `?` in its layout."""
     align = flow.op.attributes.get("alignment", 1)
     assert isinstance(align, int)
     if type.layout is None:
         return View.allocate(flow, type.element, sizes, kind, align=align)
-    offset, *strides = (number or 0 for number in (type.layout.offset, *type.layout.strides))
-    if dynamic or min(offset, *strides, 0) < 0:
-        message = "to allocate with a layout is modeled for static sizes and no negative stride."
-        raise NotModeled(message, flow.op.position)
-    reach = sum(((size or 1) - 1) * step for size, step in zip(type.shape, strides, strict=True))
-    span = flow.number(min(offset + reach + 1, access.LARGEST_OBJECT + 1))
+    for number in (*sizes, *symbols):
+        flow.require_number(number, f"an operand of {flow.op.spelling} is {{}}")
+    numbers = (type.layout.offset, *type.layout.strides)
+    offset, *strides = shapes.with_operands(flow, numbers, symbols)
+    span, runs_backward = flow.compute(_span, [offset, *sizes, *strides], INDEX, I1)
+    flow.give_up_if(runs_backward, "an allocation has a negative stride or offset")
     view = View.allocate(flow, type.element, [span], kind, align=align)
-    steps = [flow.number(stride) for stride in strides]
-    return replace(view, offset=flow.number(offset), sizes=sizes, strides=steps)
+    return replace(view, offset=offset, sizes=sizes, strides=strides)
+
+
+def _span(m: Machine, offset: Bits, *numbers: Bits) -> tuple[Bits, Bits]:
+    """How many elements a layout spans, or more than any machine has; and whether any of its
+    numbers is negative."""
+    most = offset.like(access.LARGEST_OBJECT)
+    span, is_vast, runs_backward = offset + 1, offset > most, offset.is_negative
+    for size, stride in zip(
+        numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :], strict=True
+    ):
+        m.ub_if(size.is_negative, "a size is negative")
+        runs_backward |= stride.is_negative
+        is_vast |= (size > 1) & (stride > most // (size - 1))
+        span += choose(size == 0, size, (size - 1) * stride)
+    return choose(is_vast, most + 1, span), runs_backward
+
+
+def _allocate(flow: Flow, operands: Sequence[SymbolicValue], kind: ObjectKind) -> View:
+    type, count = shapes.as_memref(flow.op.result.type), _unknowns_of_layout(flow.op)
+    sizes = shapes.sizes_of_result(flow, operands[count:])
+    return allocate_memref(flow, type, sizes, kind, operands[:count])
 
 
 class _Alignment(Integer):
@@ -159,19 +187,18 @@ def _unknowns_of_layout(op: Op | Draft) -> int:
 
 
 class _Allocation(Format):
-    """In brackets it takes a value for each `?` in its layout, which is not modeled."""
+    """In brackets it takes a value for each `?` in its layout."""
 
     def complete(self, reader: Reader, draft: Draft) -> None:
         wanted = _unknowns_of_layout(draft)
         if not draft.is_generic and len(draft.named_operands.get("symbols", ())) != wanted:
             raise draft.invalid("needs a value in brackets for each '?' in its layout.")
-        if wanted:
-            raise NotModeled("an allocation with a dynamic layout is not modeled.", draft.position)
 
 
 _ALLOCATION = _Allocation(
     "sizes*, symbols* -> result",
     "`(` $sizes `)` (`[` $symbols^ `]`)? attr-dict `:` type($result)",
+    order="symbols sizes",
     counts={"symbols": _unknowns_of_layout},
     sizes=INDEX,
     symbols=INDEX,
@@ -189,19 +216,23 @@ def _allocation(spelling: str) -> Callable[[Callable[..., SymbolicValue]], Meani
         memref.store %y, %b[%c0] : memref<2xi2>
         %r = memref.load %a[%c0] : memref<2xi2>
         vector.print %r : i2"""
+
+    def rule(op: Op) -> None:
+        _sized(_unknowns_of_layout(op))(op)
+
     return MEMREF.op(
-        spelling, _ALLOCATION, ALLOCATES, _sized(0), shaped=_NEW, specimens=specimen, twins=twins
+        spelling, _ALLOCATION, ALLOCATES, rule, shaped=_NEW, specimens=specimen, twins=twins
     )
 
 
 @_allocation("memref.alloc")
-def alloc(flow: Flow, *sizes: SymbolicValue, alignment: int = 1) -> SymbolicValue:
+def alloc(flow: Flow, *operands: SymbolicValue, alignment: int = 1) -> SymbolicValue:
     """Uninitialized memory on the heap. A negative size is UB."""
-    return _allocate(flow, sizes, ObjectKind.HEAP).whole(flow.op.result.type)
+    return _allocate(flow, operands, ObjectKind.HEAP).whole(flow.op.result.type)
 
 
 @_allocation("memref.alloca")
-def alloca(flow: Flow, *sizes: SymbolicValue, alignment: int = 1) -> SymbolicValue:
+def alloca(flow: Flow, *operands: SymbolicValue, alignment: int = 1) -> SymbolicValue:
     """Uninitialized memory that lives until its function returns. A negative size is UB."""
     holder = flow.op.parent
     while isinstance(holder, Op):
@@ -210,7 +241,42 @@ def alloca(flow: Flow, *sizes: SymbolicValue, alignment: int = 1) -> SymbolicVal
             message = "memref.alloca in an scf.for that yields a memref is not modeled."
             raise NotModeled(message, flow.op.position)
         holder = holder.parent
-    return _allocate(flow, sizes, ObjectKind.STACK).whole(flow.op.result.type)
+    return _allocate(flow, operands, ObjectKind.STACK).whole(flow.op.result.type)
+
+
+def _scoping(op: Op) -> None:
+    require_region(op, op.regions[0], [], types_of(op.results), "memref.alloca_scope.return")
+
+
+@MEMREF.op(
+    "memref.alloca_scope",
+    Format(
+        "-> results*",
+        "(`->` $types^)? $body attr-dict",
+        types=ResultList(),
+        body=Body("memref.alloca_scope.return"),
+    ),
+    Traits(Effects.NESTED),
+    _scoping,
+    specimens=["memref.alloca_scope { %a = memref.alloca() : memref<2xi2> }"],
+)
+def alloca_scope(flow: Flow) -> list[SymbolicValue]:
+    """Run the region. What it puts on the stack dies when it ends."""
+    mark = access.allocate(flow, flow.number(0, I64), ObjectKind.STACK, align=1)
+    results = flow.run(flow.op.regions[0])
+    access.pop_stack(flow, mark)
+    return results
+
+
+@MEMREF.op(
+    "memref.alloca_scope.return",
+    Handover(),
+    PURE,
+    ends_region_of("memref.alloca_scope"),
+    ends_block=True,
+)
+def leave_scope(flow: Flow, *results: SymbolicValue) -> None:
+    """End the region of a memref.alloca_scope, and give its results."""
 
 
 def _reallocation(op: Op) -> None:

@@ -1,29 +1,25 @@
-"""The ops that give the same elements under another type or in another shape."""
+"""The ops that give the same elements under another type."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from math import prod
 
+from ukernel.dialects.common.casts import reinterpret
 from ukernel.dialects.common.forms import PLAIN_CAST
 from ukernel.dialects.shaped import shapes
-from ukernel.dialects.shaped.shapes import MEMREF, TENSOR
+from ukernel.dialects.shaped.shapes import A_MEMREF, MEMREF, TENSOR
 from ukernel.ir.accesses import ShapedUse
-from ukernel.ir.errors import NotModeled
-from ukernel.ir.nodes import Op, Value
-from ukernel.ir.rules import numbers_of, require, require_types
-from ukernel.ir.slices import layout_of, shape_of
+from ukernel.ir.nodes import Op
+from ukernel.ir.rules import require, require_types
+from ukernel.ir.slices import layout_of
 from ukernel.ir.traits import PURE
-from ukernel.ir.types import I1, INDEX, Extent, MemRefType, TensorType, Type
-from ukernel.semantics import formulas
+from ukernel.ir.types import I1, I32, INDEX, Extent, MemRefType, TensorType, Type, leaf_widths
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
+from ukernel.semantics.memory import access
 from ukernel.semantics.memory.strided_views import View
 from ukernel.semantics.readings import reads_loosely
-from ukernel.syntax.mlir.directives import Attribute, MixedList
-from ukernel.syntax.mlir.draft import Draft
+from ukernel.syntax.mlir.directives import Integer
 from ukernel.syntax.mlir.format import Format
-from ukernel.syntax.mlir.reader import Reader
 
 
 def _casting(op: Op) -> None:
@@ -48,10 +44,15 @@ def _claims_nothing_new(op: Op) -> bool:
     return all(claim in (None, each) for each, claim in zip(known, claimed, strict=True))
 
 
+_IF_NO_NEW_SIZE = shapes.speculatable_if(
+    "if it claims no size that was unknown", _claims_nothing_new
+)
+
+
 @TENSOR.op(
     "tensor.cast",
     PLAIN_CAST,
-    shapes.speculatable_if("if it claims no size that was unknown", _claims_nothing_new),
+    _IF_NO_NEW_SIZE,
     _casting,
     shaped=ShapedUse(is_cast=True),
     specimens="""
@@ -130,164 +131,85 @@ def extract_strided_metadata(flow: Flow, memref: SymbolicValue) -> list[Symbolic
     return [start.whole(flow.op.results[0].type), view.offset, *view.sizes, *view.strides]
 
 
-# For each dimension of the collapsed shape, those of the expanded one that make it up.
-Groups = tuple[tuple[int, ...], ...]
+def _changing_space(op: Op) -> None:
+    before, after = (shapes.of_kind(op, each, MemRefType) for each in (*op.operands, op.result))
+    message = f"{op.spelling} cannot go from {before} to {after}: only the space may differ."
+    require(replace(before, space=after.space) == after, op, message)
 
 
-class _Reassociation(Attribute):
-    """`[[0, 1], [2]]`"""
-
-    def parse(self, reader: Reader, draft: Draft) -> Groups:
-        return tuple(reader.tokens.bracketed("[", reader.values.numbers))
-
-    def spell(self, value: Groups) -> str:
-        return str(list(map(list, value)))
-
-
-def _require_of_memrefs(holds: bool, op: Op, complaint: str) -> None:
-    """MLIR 22 enforces some rules only on memrefs. A tensor op that breaks one has no meaning."""
-    if not holds and isinstance(op.result.type, TensorType):
-        raise NotModeled(f"a {op.spelling} in which {complaint} is not modeled.", op.position)
-    require(holds, op, f"in {op.spelling}, {complaint}.")
-
-
-def _require_groups(op: Op, expanded: Value, collapsed: Value) -> None:
-    shapes.require_alike(op, op.operands[0], op.result, in_shape=False)
-    types = shapes.shaped(expanded.type), shapes.shaped(collapsed.type)
-    if any(isinstance(type, MemRefType) and type.layout for type in types):
-        raise NotModeled(f"{op.spelling} with a layout is not modeled.", op.position)
-    (many, few), groups = (type.shape for type in types), op.attributes["groups"]
-    assert isinstance(groups, tuple)
-    message = f"{op.spelling} needs a group for each dimension of {collapsed.type}."
-    require(len(groups) == len(few), op, message)
-    named = [axis for group in groups for axis in group]
-    message = f"the groups must name each dimension of {expanded.type} once, in order."
-    require(not few or (all(groups) and named == list(range(len(many)))), op, message)
-    _require_of_memrefs(bool(few) or set(many) <= {1}, op, "a size other than 1 is in no group")
-    for group, size in zip(groups, few, strict=True):
-        sizes = [many[axis] for axis in group]
-        wanted = None if None in sizes else prod(sizes)
-        made = "a dynamic size" if wanted is None else f"the size {wanted}"
-        require(size == wanted, op, f"the dimensions {list(group)} of {expanded.type} make {made}.")
-
-
-def _reshaped(flow: Flow, view: View, sizes: Sequence[SymbolicValue]) -> SymbolicValue:
-    type = shapes.shaped(flow.op.result.type)
-    # A tensor may be a slice of another, with gaps. A memref without a layout has none.
-    dense = view.copied() if isinstance(type, TensorType) else view
-    after = (sizes[axis + 1 :] for axis in range(len(sizes)))
-    strides = [flow.compute(formulas.product, [flow.number(1), *each], INDEX)[0] for each in after]
-    return replace(dense, sizes=sizes, strides=strides).whole(type)
-
-
-def _collapsing(op: Op) -> None:
-    _require_groups(op, op.operands[0], op.result)
-
-
-_COLLAPSE = Format(
-    "source -> result",
-    "$source $groups attr-dict `:` type($source) `into` type($result)",
-    groups=_Reassociation("reassociation"),
+@MEMREF.op(
+    "memref.memory_space_cast",
+    PLAIN_CAST,
+    PURE,
+    _changing_space,
+    shaped=ShapedUse(is_view=True),
+    specimens="memref.memory_space_cast %m : memref<2xi2> to memref<2xi2, 1>",
 )
+def cast_space(flow: Flow, memref: SymbolicValue) -> SymbolicValue:
+    """The same memory, as it is seen from another memory space."""
+    return flow.assemble(flow.op.result.type, [flow.use(memref)])
+
+
+def _is_aligned(m: Machine, which: Bits, start: Bits, offset: Bits, *, step: int, to: int) -> Bits:
+    return m.objects.is_aligned(which, start + offset * step, to)
+
+
+def _aligning(op: Op) -> None:
+    number = op.attributes["alignment"]
+    is_power = isinstance(number, int) and number.bit_count() == 1 and number < 1 << 31
+    require(is_power, op, "an alignment must be a power of two.")
+
+
+@MEMREF.op(
+    "memref.assume_alignment",
+    Format(
+        "memref -> result",
+        "$memref `,` $alignment attr-dict `:` type($memref)",
+        memref=A_MEMREF,
+        alignment=Integer(type=I32),
+        result="memref",
+    ),
+    PURE,
+    _aligning,
+    shaped=ShapedUse(is_view=True),
+    specimens="memref.assume_alignment %m, 2 : memref<2xi2>",
+)
+def assume_alignment(flow: Flow, memref: SymbolicValue, *, alignment: int) -> SymbolicValue:
+    """The same memref, or poison if its first element is not so aligned."""
+    if alignment == 1:
+        return memref
+    view = View.unchecked(flow, memref)
+    step = access.layout_of(flow).size_of(view.element)
+    (holds,) = flow.compute(_is_aligned, [view.base, view.offset], I1, step=step, to=alignment)
+    poison = flow.constant(memref.type, "poison", f"a memref is not aligned to {alignment} bytes")
+    return flow.select(holds, memref, poison)
+
+
+def _changing_element(op: Op) -> None:
+    before, after = (shapes.of_kind(op, each, TensorType) for each in (*op.operands, op.result))
+    elements = before.element, after.element
+    fits = INDEX not in elements and len(set(map(leaf_widths, elements))) == 1
+    message = f"{op.spelling} cannot go from {before} to {after}."
+    require(fits and shapes.may_agree(before.shape, after.shape), op, message)
 
 
 @TENSOR.op(
-    "tensor.collapse_shape",
-    _COLLAPSE,
-    PURE,
-    _collapsing,
-    name="collapse_shape",
-    specimens="tensor.collapse_shape %matrix [[0, 1]] : tensor<?x?xi2> into tensor<?xi2>",
+    "tensor.bitcast",
+    PLAIN_CAST,
+    _IF_NO_NEW_SIZE,
+    _changing_element,
+    specimens="tensor.bitcast %d : tensor<?xi2> to tensor<2xi2>",
 )
-def collapse(flow: Flow, whole: SymbolicValue, *, groups: Groups) -> SymbolicValue:
-    """The same elements in the same order, with each group of dimensions joined into one."""
-    view = View.unchecked(flow, whole)
-    joined = ([view.sizes[axis] for axis in group] for group in groups)
-    return _reshaped(
-        flow, view, [flow.compute(formulas.product, each, INDEX)[0] for each in joined]
-    )
+def bitcast(flow: Flow, tensor: SymbolicValue) -> SymbolicValue:
+    """The same bits, as elements of another type. A wrong size is UB."""
+    view, type = View.of(flow, tensor), shapes.as_tensor(flow.op.result.type)
+    shapes.require_as_typed(flow, view.sizes, type.shape, "a size")
+
+    def element(indices: list[SymbolicValue]) -> SymbolicValue:
+        return flow.compute(reinterpret.function, [view.load(indices)], type.element)[0]
+
+    return View.generate(flow, type.element, view.sizes, element).whole(type)
 
 
-MEMREF.define(
-    "memref.collapse_shape",
-    collapse,
-    _COLLAPSE,
-    PURE,
-    specimens="memref.collapse_shape %m [[0]] : memref<2xi2> into memref<2xi2>",
-)
-
-
-def _expanding(op: Op) -> None:
-    _require_groups(op, op.result, op.operands[0])
-    sizes, shape = numbers_of(op, "sizes"), shapes.shaped(op.result.type).shape
-    message = f"the output_shape needs a size for each dimension of {op.result.type}."
-    require(len(sizes) == len(shape), op, message)
-    agree = all(typed in (None, size) for size, typed in zip(sizes, shape, strict=True))
-    _require_of_memrefs(agree, op, "the output_shape is not the result's")
-
-
-def _multiply_to(m: Machine, total: Bits, *sizes: Bits) -> Bits:
-    """Whether the sizes multiply to the total. Division cannot overflow, as a product could."""
-    rest, divides, is_empty = total, total != 0, total != total
-    for size in sizes:
-        m.ub_if(size.is_negative, "a size is negative")
-        is_empty |= size == 0
-        divides &= (size != 0) & (rest % size == 0)
-        rest //= size
-    return (is_empty & (total == 0)) | (divides & (rest == 1))
-
-
-_EXPAND = Format(
-    "source, sizes* -> result",
-    "$source $groups `output_shape` $sizes attr-dict `:` type($source) `into` type($result)",
-    groups=_Reassociation("reassociation"),
-    sizes=MixedList("static_output_shape"),
-)
-_IF_STATIC = shapes.speculatable_if(
-    "if its shape is static", lambda op: None not in shape_of(op.result)
-)
-
-
-@TENSOR.op(
-    "tensor.expand_shape",
-    _EXPAND,
-    _IF_STATIC,
-    _expanding,
-    name="expand_shape",
-    specimens="""
-        tensor.expand_shape %t [[0, 1]] output_shape [1, 2] : tensor<2xi2> into tensor<1x2xi2>
-        tensor.expand_shape %d [[0, 1]] output_shape [%i, %i] : tensor<?xi2> into tensor<?x?xi2>""",
-)
-def expand(
-    flow: Flow,
-    whole: SymbolicValue,
-    *operands: SymbolicValue,
-    groups: Groups,
-    sizes: tuple[Extent, ...],
-) -> SymbolicValue:
-    """The same elements in the same order, with each dimension cut into a group. Sizes that do
-    not multiply to that dimension's are UB."""
-    view, given = View.unchecked(flow, whole), shapes.with_operands(flow, sizes, operands)
-    shape = shapes.shaped(flow.op.result.type).shape
-    if None in shape:
-        for value in (whole, *operands):
-            flow.require_number(value, f"an operand of {flow.op.spelling} is {{}}")
-        shapes.require_as_typed(flow, given, shape, "a size")
-        for group, total in zip(groups, view.sizes, strict=True):
-            (fits,) = flow.compute(_multiply_to, [total, *(given[axis] for axis in group)], I1)
-            flow.ub_unless(fits, f"the sizes of {flow.op.spelling} do not fit its operand")
-    return _reshaped(flow, view, given)
-
-
-MEMREF.define(
-    "memref.expand_shape",
-    expand,
-    _EXPAND,
-    _IF_STATIC,
-    specimens="""
-        memref.expand_shape %m [[0, 1]] output_shape [1, 2] : memref<2xi2> into memref<1x2xi2>
-        memref.expand_shape %n [[0, 1]] output_shape [%i, 2] : memref<?xi2> into memref<?x2xi2>""",
-)
-
-TENSOR.declared_in_mlir_22("pure", "cast expand_shape")
-MEMREF.declared_in_mlir_22("pure", "cast expand_shape")
+TENSOR.declared_in_mlir_22("pure", "cast bitcast")
+MEMREF.declared_in_mlir_22("pure", "cast")

@@ -15,6 +15,7 @@ from ukernel.dialects.shaped.shapes import (
 )
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.nodes import Op
+from ukernel.ir.our_choices import OurChoice
 from ukernel.ir.rules import numbers_of, require, require_types
 from ukernel.ir.traits import NO_EFFECTS, PURE, Condition, Effects, Traits
 from ukernel.ir.types import I1, INDEX, Extent
@@ -26,6 +27,7 @@ from ukernel.semantics.memory.strided_views import View
 from ukernel.syntax.mlir.directives import Body, Integer, MixedList, Unit
 from ukernel.syntax.mlir.format import Format
 
+_NEGATIVE_PAD = OurChoice("to pad by a negative amount is UB", "it cut elements off")
 _YIELD = "{ ^body(%j: index): tensor.yield %x : i2 }"
 
 
@@ -111,14 +113,16 @@ def pad(
     nofold: bool = False,
 ) -> SymbolicValue:
     """The tensor with more elements before and after it, each what the body yields for its indices.
-    A poison amount is UB."""
+    An amount that is poison or negative is UB."""
     op, view, amounts = flow.op, View.of(flow, tensor), with_operands(flow, low + high, operands)
     for operand in operands:
         flow.require_number(operand, f"an operand of {op.spelling} is {{}}")
     axes = list(zip(amounts[: len(low)], view.sizes, amounts[len(low) :], strict=True))
+    is_plain = all(amount is not None and 0 <= amount < 1 << 62 for amount in low + high)
     for axis in axes:
         (is_unusual,) = flow.compute(_is_negative_or_wraps, axis, I1)
-        flow.give_up_if(is_unusual, f"{op.spelling} pads by a negative or an enormous amount")
+        if not is_plain and _NEGATIVE_PAD.holds():
+            flow.ub_if(is_unusual, f"{op.spelling} pads by a negative or an enormous amount")
     sizes = [flow.compute(_sum, axis, INDEX)[0] for axis in axes]
     require_as_typed(flow, sizes, shaped(op.result.type).shape, "a size")
     if unspecified_order.has_effects(op.regions[0]):

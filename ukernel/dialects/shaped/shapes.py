@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Value
+from ukernel.ir.our_choices import OurChoice
 from ukernel.ir.registry import Dialect, Language, dialect_of
 from ukernel.ir.rules import require
 from ukernel.ir.traits import Condition, Effects, Traits
@@ -22,6 +23,8 @@ MEMREF = Dialect(Language.MLIR, "memref")
 # A !shape.shape is held as a subclass of TensorType, but is no tensor.
 A_TENSOR = TypeLimit("a tensor", lambda found: type(found) is TensorType)
 A_MEMREF = TypeLimit("a memref", lambda found: type(found) is MemRefType)
+
+OUT_OF_BOUNDS = OurChoice("an index or a slice outside a tensor is UB", "it gave poison")
 
 Kind = TypeVar("Kind", TensorType, MemRefType)
 
@@ -117,6 +120,15 @@ def _equals(m: Machine, value: Bits, *, number: int) -> Bits:
     return value == number
 
 
+def require_size(flow: Flow, size: SymbolicValue) -> None:
+    flow.compute(_not_negative, [size])
+
+
+def _not_negative(m: Machine, size: Bits) -> tuple[()]:
+    m.ub_if(size.is_negative, "a size is negative")
+    return ()
+
+
 def tensor_if_inside(
     flow: Flow,
     inside: SymbolicValue,
@@ -134,7 +146,8 @@ def tensor_if_inside(
     def poison() -> list[SymbolicValue]:
         return [View.allocate(flow, type.element, sizes, filler="poison").whole(type)]
 
-    if flow.semantics.bounds == "poison":
+    is_ours = flow.semantics.bounds == "ub" and not flow.op.traits.speculatable.holds(flow.op)
+    if flow.semantics.bounds == "poison" or (is_ours and not OUT_OF_BOUNDS.holds()):
         return flow.either(inside, made, poison)[0]
     reason = f"{what} of {flow.op.spelling} is out of bounds"
     return access.within_bounds(flow, inside, reason, made)[0]

@@ -15,9 +15,7 @@ from ukernel.ir.nodes import Op, Value
 from ukernel.ir.rules import require
 from ukernel.ir.slices import Slice
 from ukernel.ir.types import Extent, MemRefType, TensorType, Type
-from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue
-from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory.strided_views import View
 from ukernel.syntax.mlir.directives import MixedList
@@ -200,11 +198,6 @@ def _reinterpretation(op: Op) -> None:
         require(agree, op, f"the {name} of {op.spelling} are not those of {type}.")
 
 
-def _not_negative(m: Machine, size: Bits) -> tuple[()]:
-    m.ub_if(size.is_negative, "a size is negative")
-    return ()
-
-
 @MEMREF.op(
     "memref.reinterpret_cast",
     Format(
@@ -233,7 +226,7 @@ def reinterpret_cast(
         _slice_lists(flow, operands),
     )
     for size in sizes:
-        flow.compute(_not_negative, [size])
+        shapes.require_size(flow, size)
     view = replace(View.unchecked(flow, memref), offset=offset, sizes=sizes, strides=strides)
     give_up_on_gaps(view, type)
     return view.whole(type)

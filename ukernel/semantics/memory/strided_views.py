@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import lru_cache
 from math import gcd
 
+from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function
 from ukernel.ir.queries import module_of, ops_of
@@ -112,12 +113,16 @@ class View:
     def _at(self, offset: SymbolicValue) -> SymbolicValue:
         return self.flow.assemble(POINTER, [self.object, offset])
 
-    def load(self, indices: PerAxis) -> SymbolicValue:
+    def load(self, indices: PerAxis, *, is_lenient: bool = False) -> SymbolicValue:
+        """A lenient load gives poison if it is out of bounds, whatever the settings say."""
         pointer, inside = self._locate(indices, writes=False)
 
         def act() -> list[SymbolicValue]:
             return [access.read(self.flow, pointer, self.element, self._align)]
 
+        if is_lenient:
+            poison = self.flow.constant(self.element, "poison", self._overrun)
+            return self.flow.either(inside, act, lambda: [poison])[0]
         return access.within_bounds(self.flow, inside, self._overrun, act, [self.element])[0]
 
     def store(self, value: SymbolicValue, indices: PerAxis) -> None:
@@ -142,10 +147,12 @@ class View:
             flow.require_number(index, f"an index of {flow.op.spelling} is {{}}")
         axes = zip(indices, self.sizes, self.strides, strict=True)
         operands = [self.base, self.offset, *(each for axis in axes for each in axis)]
-        step = access.layout_of(flow).size_of(self.element)
+        step, uses = access.layout_of(flow).size_of(self.element), _uses_near(flow)
         offset, inside = flow.compute(
-            _locate, operands, I64, I1, step=step, writes=writes, may_stray=_may_stray(flow)
+            _locate, operands, I64, I1, step=step, writes=writes, may_stray=uses.may_stray
         )
+        if uses.retypes and self._align > 1:
+            flow.compute(_require_aligned, [inside, self._at(offset)], align=self._align)
         return self._at(offset), inside
 
     def has_room_for(self, offsets: PerAxis, sizes: PerAxis, strides: PerAxis) -> SymbolicValue:
@@ -197,13 +204,26 @@ def may_stray(function: Function) -> bool:
     If not, an access need only check its indices against the sizes, which spares the solver
     products.
     """
+    return any(use.may_stray for use in _shaped_uses(function))
+
+
+def _shaped_uses(function: Function) -> set[ShapedUse]:
     ops = ops_of(module_of(function).functions.values())
-    return any(op.definition.meaning.shaped.may_stray for op in ops)
+    return {op.definition.meaning.shaped for op in ops}
 
 
 @lru_cache(maxsize=1)
-def _may_stray(flow: Flow) -> bool:
-    return may_stray(flow.function)
+def _uses_near(flow: Flow) -> ShapedUse:
+    """What any op of the module may have done to a view that is accessed here."""
+    uses = _shaped_uses(flow.function)
+    may_stray, retypes = any(use.may_stray for use in uses), any(use.retypes for use in uses)
+    return ShapedUse(may_stray=may_stray, retypes=retypes)
+
+
+def _require_aligned(m: Machine, inside: Bits, which: Bits, offset: Bits, *, align: int) -> tuple[()]:
+    askew = ~m.objects.is_aligned(which, offset, align)
+    m.ub_if(inside & askew, f"an element is not aligned to {align} bytes")
+    return ()
 
 
 def _contiguous(m: Machine, step: Bits, *sizes: Bits) -> tuple[Bits, ...]:

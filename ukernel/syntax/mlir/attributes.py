@@ -208,6 +208,13 @@ class Properties:
         with self.values.visiting(mark):
             return read_value()
 
+    def peek(self, name: str, read_value: Callable[[], T]) -> T | None:
+        """Like `take`, but the attribute is left for another to take."""
+        entries = dict(self._entries)
+        value = self.take(name, read_value)
+        self._entries = entries
+        return value
+
     def take_string(self, name: str) -> str | None:
         return self.take(name, lambda: read_string(self.values.tokens))
 
