@@ -117,7 +117,7 @@ VARIABLE = "llvm.mlir.global {} @v({} : i8) : i8\n"
         (func("g", "nested"), "", "refines"),
         (MEMREF.format("public", 1), "", "wrong"),
         (MEMREF.format("public", 1), MEMREF.format("private", 1), "wrong"),
-        (MEMREF.format("public", 1), MEMREF.format("public", 2), "unknown"),
+        (MEMREF.format("public", 1), MEMREF.format("public", 2), "wrong"),
         (MEMREF.format("public", 1), "memref.global @m : memref<1xi8> = dense<1>\n", "refines"),
         (MEMREF.format("private", 1), "", "refines"),
         (VARIABLE.format("external", 1), VARIABLE.format("external", 2), "wrong"),

@@ -12,7 +12,8 @@ from ukernel.ir.registry import Language, definitions
 
 ARGUMENTS = """%i: index, %x: i8, %b: i1, %t: tensor<2x3xi8>, %d: tensor<?xi8>, %m: memref<2x3xi8>,
     %n: memref<?xi8>, %s: memref<2x3xi8, strided<[8, 2], offset: ?>>, %far: memref<?xi8, 3>,
-    %sizes: tensor<2xi32>, %listed: memref<2xindex>, %tiles: tensor<2x2x2xi8>, %at: tensor<4x1xi32>"""
+    %sizes: tensor<2xi32>, %listed: memref<2xindex>, %tiles: tensor<2x2x2xi8>,
+    %at: tensor<4x1xi32>"""
 GLOBALS = """#far = #gpu.address_space<workgroup>
 memref.global "private" constant @table : memref<2xi8> = dense<[1, 2]> {alignment = 8}
 memref.global @fresh : memref<i8> = uninitialized
@@ -139,7 +140,8 @@ func.func @main() {
 
   %turned = memref.transpose %table (i, j) -> (j, i) : memref<2x3xi32> to TURNED
   %column = memref.subview %turned[1, 0] [1, 2] [1, 1] : TURNED to COLUMN
-  %line = memref.collapse_shape %column [[0, 1]] : COLUMN into memref<2xi32, strided<[3], offset: 1>>
+  %line = memref.collapse_shape %column [[0, 1]]
+      : COLUMN into memref<2xi32, strided<[3], offset: 1>>
   %five = memref.load %line[%c1] : memref<2xi32, strided<[3], offset: 1>>
   vector.print %five : i32
 
@@ -184,6 +186,9 @@ def test_the_ops_compute_what_machine_code_does():
     (behavior,) = ukernel.parse(PROGRAM + PRINTING)["main"].behaviors()[()]
     lowered = mlir_opt(PROGRAM + PRINTING + UNTILE, "--transform-interpreter")
     lowered = lowered[: lowered.index("  module attributes")] + "}"
+    lowered = mlir_opt(
+        lowered, "--one-shot-bufferize=bufferize-function-boundaries", "--memref-expand"
+    )
     assert [str(event.arguments[0]) for event in behavior.events] == printed_by_runner(lowered)
 
 
@@ -214,7 +219,8 @@ tensor.scatter %t into %t[%at] scatter_dims([0]) unique
     : (tensor<2xi8>, tensor<2xi8>, tensor<2x1xindex>) -> tensor<2xi8>"""
 TILED = """%t = tensor.empty(%i) : tensor<?xi8>
 %tiles = tensor.empty() : tensor<2x2xi8>
-linalg.pack %t inner_dims_pos = [0] inner_tiles = [2] into %tiles : tensor<?xi8> -> tensor<2x2xi8>"""
+linalg.pack %t inner_dims_pos = [0] inner_tiles = [2] into %tiles
+    : tensor<?xi8> -> tensor<2x2xi8>"""
 
 
 @pytest.mark.parametrize(

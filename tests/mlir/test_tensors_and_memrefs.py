@@ -231,7 +231,7 @@ def test_the_allocation_setting_limits_a_size(ops):
             "%a = memref.alloca() : M; scf.yield %a : M }",
             "memref.alloca in an scf.for",
         ),
-        ("memref.alloc() : memref<2xi8, strided<[-1]>>", "no negative stride"),
+        ("memref.alloc() : memref<2xi8, strided<[-1]>>", "a negative stride"),
         ("tensor.splat %x : tensor<1000000x1000000xi8>", "more than 4,096 elements"),
         ("memref.alloc() : memref<4611686018427387904x4xi8>", "larger than any machine"),
     ],

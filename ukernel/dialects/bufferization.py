@@ -152,7 +152,9 @@ def _with_gaps(view: View, type: MemRefType) -> list[SymbolicValue]:
     flow, layout = view.flow, layout_of(type)
     axes = list(zip(view.sizes, layout.strides, strict=True))
     reach, strides = flow.number(2), list[SymbolicValue]()
-    for size, stride in sorted(axes[::-1], key=lambda axis: axis[1] is None):
+    # The strides that are given come first, so that the others can step over all of them.
+    given = [axis for axis in axes if axis[1] is not None]
+    for size, stride in [*given, *(axis for axis in reversed(axes) if axis[1] is None)]:
         strides[:0] = [reach] * (stride is None)
         step = reach if stride is None else flow.number(stride)
         (reach,) = flow.compute(
@@ -316,7 +318,7 @@ def _making(op: Op) -> None:
         memory_space=_Space(optional=True),
         result=A_TENSOR,
     ),
-    NO_EFFECTS,
+    ALLOCATES,
     _making,
     specimens="""
         bufferization.alloc_tensor(%i) : tensor<?xi2>
@@ -420,3 +422,6 @@ def dealloc(flow: Flow, *operands: SymbolicValue, segments: Sequence[int]) -> li
             access.free(flow, view.base, "dealloc")
         owned += view.object, condition
     return [flow.compute(_owns, [object, *owned], I1)[0] for object in kept]
+
+
+BUFFERIZATION.declared_in_mlir_22("pure", "to_buffer")

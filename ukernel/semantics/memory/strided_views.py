@@ -81,6 +81,7 @@ class View:
             flow.require_number(size, f"a size for {flow.op.spelling} is {{}}")
         step = flow.number(access.layout_of(flow).size_of(element))
         size, *strides = flow.compute(_contiguous, [step, *sizes], I64, *[INDEX] * len(sizes))
+        align = max(align, alignment_of(element, access.layout_of(flow)))
         object, start = flow.parts(access.allocate(flow, size, kind, align, filler))
         return View(flow, element, object, start, flow.number(0), sizes, strides)
 
@@ -220,7 +221,9 @@ def _uses_near(flow: Flow) -> ShapedUse:
     return ShapedUse(may_stray=may_stray, retypes=retypes)
 
 
-def _require_aligned(m: Machine, inside: Bits, which: Bits, offset: Bits, *, align: int) -> tuple[()]:
+def _require_aligned(
+    m: Machine, inside: Bits, which: Bits, offset: Bits, *, align: int
+) -> tuple[()]:
     askew = ~m.objects.is_aligned(which, offset, align)
     m.ub_if(inside & askew, f"an element is not aligned to {align} bytes")
     return ()
