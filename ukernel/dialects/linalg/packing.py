@@ -190,3 +190,6 @@ def unpack(
         return packed.load([*(outer[axis] for axis in _order(flow.op, len(at))), *inner])
 
     return View.generate(flow, plain.element, plain.sizes, element).whole(dest.type)
+
+
+LINALG.declared_in_mlir_22("pure", "pack unpack")

@@ -440,4 +440,4 @@ def view_bytes(
 
 
 TENSOR.declared_in_mlir_22("pure", "expand_shape reshape")
-MEMREF.declared_in_mlir_22("pure", "collapse_shape expand_shape reshape view")
+MEMREF.declared_in_mlir_22("pure", "collapse_shape expand_shape view")
