@@ -23,7 +23,6 @@ from ukernel.ir.traits import (
     ALLOCATES,
     COPIES_MEMORY,
     MEMORY,
-    NO_EFFECTS,
     OPAQUE,
     READS_MEMORY,
     WRITES_MEMORY,
