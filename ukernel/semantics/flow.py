@@ -403,6 +403,7 @@ class Flow:
     def each(self, sizes: Sequence[SymbolicValue]) -> Iterator[list[SymbolicValue]]:
         """Loop over every index of a shape, in row-major order. The sizes must be plain numbers."""
         if sizes:
+            self._continue_at(start := Node(), ())
             (is_vast,) = self.compute(_has_too_many, sizes, I1)
             self.give_up_if(is_vast, f"an op goes over more than {MAX_ELEMENTS:,} elements")
         levels = []
@@ -414,7 +415,10 @@ class Flow:
             head.exit = steps.Switch(self.current, more.slots, (Jump(body), Jump(after)), (1,))
             self.node = body
             levels.append((index, head, after))
-        yield [index for index, _, _ in levels]
+        indices = [index for index, _, _ in levels]
+        if sizes:
+            start.nest = steps.Nest(slots_of(sizes), slots_of(indices), head, body, levels[0][2])
+        yield indices
         for index, head, after in reversed(levels):
             self._continue_at(head, self.compute(formulas.plus, [index], INDEX, number=1))
             self.node = after

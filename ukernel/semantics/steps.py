@@ -141,13 +141,17 @@ class Fence(Concrete):
 
 @dataclass(eq=False, repr=False)
 class Allocate(Concrete):
-    """Reads a size in bytes, and writes a new object."""
+    """Reads a size in bytes, and writes a new object.
+
+    If that is to hold the elements of a view, it also reads the view's sizes and its strides.
+    """
 
     needs = 1
     name: str
     kind: ObjectKind
     align: int
     filler: Filler
+    element: Type | None = None
 
 
 @dataclass(eq=False, repr=False)
@@ -225,7 +229,21 @@ class Node:
     steps: list[Step] = field(default_factory=list)
     # It is the head of a loop that is certain to end soon.
     is_bounded: bool = False
+    # The loops over the elements of a shape that begin here.
+    nest: Nest | None = None
     exit: Exit = field(init=False)
+
+
+@dataclass(eq=False, repr=False)
+class Nest:
+    """Where the parts of a loop nest are, for an engine that runs its body without its loops."""
+
+    sizes: Slots
+    indices: Slots
+    # The head of the innermost loop, its body, and what follows the outermost.
+    head: Node
+    body: Node
+    after: Node
 
 
 @dataclass(eq=False, repr=False)

@@ -18,6 +18,7 @@ from ukernel.semantics.objects import NULL, Filler, ObjectKind
 
 # No machine has more to give. Since an object is never written out, the limit costs nothing.
 LARGEST_OBJECT = 1 << 47
+TOO_LARGE = "an allocation is larger than any machine's memory"
 
 
 def layout_of(flow: Flow) -> DataLayout:
@@ -38,20 +39,31 @@ def uninitialized(flow: Flow) -> Filler:
 
 
 def allocate(
-    flow: Flow, size: SymbolicValue, kind: ObjectKind, align: int = 16, filler: Filler | None = None
+    flow: Flow,
+    size: SymbolicValue,
+    kind: ObjectKind,
+    align: int = 16,
+    filler: Filler | None = None,
+    *,
+    element: Type | None = None,
+    shape: Sequence[SymbolicValue] = (),
 ) -> SymbolicValue:
-    """A pointer to a new object of so many bytes. A stack object dies with its function."""
+    """A pointer to a new object of so many bytes. A stack object dies with its function.
+
+    For a view, `element` is what it holds, and `shape` is its sizes and then its strides.
+    """
     flow.require_number(size, "the size of an allocation is {}")
     if isinstance(limit := flow.semantics.allocation, int) and kind is not ObjectKind.STACK:
         (fits,) = flow.compute(_at_most, [size], I1, limit=limit)
         flow.abort_unless(fits, "out of memory")
     if flow.op.name != "call":
         (is_vast,) = flow.compute(_exceeds, [size], I1, limit=LARGEST_OBJECT)
-        flow.give_up_if(is_vast, "an allocation is larger than any machine's memory")
+        flow.give_up_if(is_vast, TOO_LARGE)
     object = flow.fresh(OBJECT)
     name = repr(flow.op.results[0]) if flow.op.results else flow.op.spelling
     filler = uninitialized(flow) if filler is None else filler
-    flow.write(steps.Allocate(flow.op, size.slots, object.slots, name, kind, align, filler))
+    reads = slots_of([size, *shape])
+    flow.write(steps.Allocate(flow.op, reads, object.slots, name, kind, align, filler, element))
     return start_of(flow, object)
 
 

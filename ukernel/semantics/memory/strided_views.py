@@ -82,7 +82,9 @@ class View:
         step = flow.number(access.layout_of(flow).size_of(element))
         size, *strides = flow.compute(_contiguous, [step, *sizes], I64, *[INDEX] * len(sizes))
         align = max(align, alignment_of(element, access.layout_of(flow)))
-        object, start = flow.parts(access.allocate(flow, size, kind, align, filler))
+        shape = [*sizes, *strides]
+        base = access.allocate(flow, size, kind, align, filler, element=element, shape=shape)
+        object, start = flow.parts(base)
         return View(flow, element, object, start, flow.number(0), sizes, strides)
 
     @staticmethod
