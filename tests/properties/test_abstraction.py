@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ukernel
+from ukernel.engines.budget import Meter
 from ukernel.engines.solver.abstraction import (
     AbstractedOp,
     abstracted,
@@ -16,6 +17,7 @@ from ukernel.engines.solver.abstraction import (
     facts_of_product,
     facts_of_quotient,
 )
+from ukernel.engines.solver.oracle import consult
 from ukernel.engines.solver.terms import Terms
 
 OPS = [
@@ -52,7 +54,7 @@ def test_the_true_value_of_a_term_stays_possible(tree, numbers, is_simplified):
         (z3.BitVec(name, 4), z3.BitVecVal(n, 4)) for name, n in zip("xyz", numbers, strict=True)
     ]
     truth = z3.simplify(z3.substitute(term, *fixed))
-    simpler = abstracted(term == truth, Terms(z3.main_ctx()))
+    simpler = abstracted(term == truth, Terms(z3.main_ctx()), Meter(1))
     assert simpler is None or is_possible(simpler, *(name == number for name, number in fixed))
 
 
@@ -131,3 +133,15 @@ def test_the_signs_of_two_floats_cancel(op):
 def test_an_identity_that_needs_a_flag_is_wrong_without_it():
     source = "%n = sub i32 0, %a; %r = sdiv i32 %n, %b"
     assert verdict(source, "%q = sdiv i32 %a, %b; %r = sub i32 0, %q") == "wrong"
+
+
+def test_writing_a_formula_down_is_charged_to_the_budget():
+    def ask(oracle):
+        term, run = oracle.variable(8), Meter(10**9, within=oracle.meter)
+        assert run.left
+        for _ in range(1000):
+            term = oracle.terms.add(term, term, 8)
+        return run.left
+
+    assert consult(10_000, ask) == 0
+    assert consult(1_000_000, ask) > 0

@@ -42,7 +42,7 @@ class Budget:
 
     @property
     def solving(self) -> int:
-        """In Z3's resource units."""
+        """In Z3's resource units, in which the work of writing formulas down is counted too."""
         return int(2e7 * self.effort)
 
     @property
@@ -71,10 +71,12 @@ class Meter:
 
     limit: int
     spent: int = 0
+    # A meter for the larger job that this work is part of. When that runs out, so does this one.
+    within: "Meter | None" = None
 
     def spend(self, work: int) -> None:
         self.spent += work
 
     @property
     def left(self) -> int:
-        return max(0, self.limit - self.spent)
+        return 0 if self.within and not self.within.left else max(0, self.limit - self.spent)

@@ -5,6 +5,8 @@ compared with its ancestor there. Once the gap between snapshots is longer than 
 back to the state of its ancestor.
 """
 
+import sys
+
 import numpy as np
 
 from ukernel.engines.enumerator.arrays import Array, by_group, group
@@ -84,6 +86,7 @@ def _record_endless(rows: RowStorage, which: Array, old_traces: Array, visit: Lo
     """
     if not len(which):
         return
+    rows.run.outcomes.depth = sys.maxsize
     traces = rows.store.traces
     first, inverse = group([old_traces[which], rows.traces[which]])
     for row, alike in zip(which[first].tolist(), by_group(which, inverse), strict=True):

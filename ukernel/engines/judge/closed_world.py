@@ -4,7 +4,7 @@ An engine's counterexample is accepted only once it has been replayed.
 """
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
+from dataclasses import field, replace
 from functools import cached_property
 
 from ukernel.engines.budget import Budget
@@ -53,6 +53,8 @@ class Judge:
     target: Executable
     domain: Domain
     budget: Budget
+    # The glances so far. A judge that is made from this one, with another budget, shares them.
+    _glances: dict[Domain, Finding] = field(default_factory=dict, compare=False, repr=False)
 
     def decide(self, engine: str) -> Finding:
         """The first verdict that an attempt gives, or else the most telling limit."""
@@ -96,9 +98,11 @@ class Judge:
                 each.only(each.others[0]) if each.type == POINTER and each.others else each
                 for each in domain.arguments
             )
-        telling = sample_at_every_pointer(domain, self._functions, _GLANCE)
-        found = self._enumerate(telling, self._sampling // 8)
-        return replace(self._confirmed(found), method="sample")
+        if domain not in self._glances:
+            telling = sample_at_every_pointer(domain, self._functions, _GLANCE)
+            found = self._enumerate(telling, self._sampling // 8)
+            self._glances[domain] = replace(self._confirmed(found), method="sample")
+        return self._glances[domain]
 
     def refute_within(self, work: int) -> Finding:
         """Runs the inputs for so much work, in search of a counterexample."""
@@ -233,6 +237,8 @@ class Judge:
             other = self._enumerate(plain, self.budget.enumeration)
         else:
             other = self._solve(plain, self.budget.solving // 10) if engine == "auto" else sampled
+        # The simpler one may fail its replay, and the sample's must not be lost then.
+        other = self._confirmed(other)
         if other.witness and self.domain.complexity(other.witness.input.values()) < complexity:
             return other
         return sampled

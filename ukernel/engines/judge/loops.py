@@ -5,29 +5,38 @@ from dataclasses import replace
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.row_storage import STEP_COST
-from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding, Need
 from ukernel.engines.judge.closed_world import Judge
 from ukernel.engines.limits import Limit, Reason, Remedy
-from ukernel.engines.planning.plan import Cycle
 from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.inputs.arguments import Special
 from ukernel.inputs.domain import Domain
+from ukernel.records import record
 
 Decision = tuple[Domain, Finding]
 
 
-class _ShortSearch(Budget):
-    """For loops with memory or calls that have no proof. Each trip is dear to follow, and a fault
-    that does not show in the first few is better found by a lead."""
+# Induction and the search after it have this share of the solver's budget between them, so that
+# `unknown` comes soon. However much induction takes, the search keeps enough for a first trip.
+_FOR_BOTH, _FOR_A_FIRST_TRIP = 0.55, 0.06
+
+
+@record
+class _Remainder(Budget):
+    """For loops that have no proof by induction, once the attempt has `spent` its part."""
+
+    spent: int = 0
 
     @property
     def solving(self) -> int:
-        return super().solving // 5
+        whole = super().solving
+        return int(max(whole * _FOR_BOTH - self.spent, whole * _FOR_A_FIRST_TRIP))
 
-    @property
-    def term_building(self) -> int:
-        return super().term_building // 4
+
+@record
+class _FewTrips(_Remainder):
+    """With memory or calls each trip is dear to follow, and a fault that does not show in the first
+    few is better found by a lead."""
 
     @property
     def unrolling(self) -> int:
@@ -41,15 +50,11 @@ class _ShortSearch(Budget):
 def suits_induction(judge: Judge, is_open: bool) -> bool:
     """There are loops or recursions to pair, and the user has chosen no memory and no answers."""
     domain, sides = judge.domain, (judge.source, judge.target)
-    ours, theirs = map(_loops, sides)
-    may_be_deleted = any(loop.must_progress for loop in ours)
+    loops = (loop for plan in judge.source.plans.values() for loop in plan.latches.values())
+    may_be_deleted = any(loop.must_progress for loop in loops)
     is_plain = len(domain.passed_by_value) == len(domain.arguments)
-    repeat = bool(ours and theirs) or may_be_deleted or is_plainly_recursive(*sides)
+    repeat = all(side.has_loops for side in sides) or may_be_deleted or is_plainly_recursive(*sides)
     return repeat and not judge.source.semantics.lanes and (is_open or is_plain)
-
-
-def _loops(side: Executable) -> list[Cycle]:
-    return [loop for plan in side.plans.values() for loop in plan.latches.values()]
 
 
 def decide_loops(
@@ -68,6 +73,7 @@ def decide_loops(
 
     sides = judge.source, judge.target
     induction = Induction(*sides, judge.domain, judge.budget, excluded, chosen, is_open, ruled_out)
+    is_shallow = False
     if not followed:
         glance = judge.glance()
         is_shallow = not glance.limit and glance.depth_seen <= judge.budget.unrolling
@@ -79,9 +85,12 @@ def decide_loops(
     result = induction.search()
     if result.proof:
         return judge.domain, Finding("induction", is_for_any_caller=is_open, loops=result.proof)
-    # A loop that the target has unrolled in full is short, and may be worth the whole budget.
-    is_dear = (is_open or judge.source.calls) and _loops(judge.target)
-    budget = _ShortSearch(judge.budget.effort) if is_dear else judge.budget
+    budget = judge.budget
+    # A short loop that the target has unrolled in full may be worth the whole budget.
+    if judge.target.has_loops or not is_shallow:
+        budget = (_FewTrips if is_open or judge.source.calls else _Remainder)(
+            budget.effort, result.spent
+        )
     domain, finding = followed or trip_by_trip(replace(judge, budget=budget))
     for lead, trips in result.leads if finding.verdict == "unknown" else ():
         found = _run(replace(judge, domain=lead), trips)

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import z3
 
+from ukernel.engines.budget import Meter
 from ukernel.engines.solver.terms import Formula, Term, Terms, bottom_up, with_children
 
 # The coefficient of each product of factors. A factor is a term's id, and they are sorted.
@@ -30,7 +31,7 @@ _MOST_SUMMANDS = 64
 _MOST_HIDDEN = 32
 
 
-def abstracted(formula: Formula, terms: Terms) -> Formula | None:
+def abstracted(formula: Formula, terms: Terms, meter: Meter) -> Formula | None:
     """None if the formula has nothing to hide, or too much."""
     # Z3 prints a formula far faster than Python walks it.
     text = formula.sexpr()
@@ -38,7 +39,7 @@ def abstracted(formula: Formula, terms: Terms) -> Formula | None:
         return None
     abstraction = _Abstraction(terms)
     for term in bottom_up(formula):
-        if z3.is_quantifier(term) or abstraction.hidden_count > _MOST_HIDDEN:
+        if z3.is_quantifier(term) or abstraction.hidden_count > _MOST_HIDDEN or not meter.left:
             return None
         abstraction.rewrite(term)
     result = terms.all([abstraction.new[formula.get_id()], *abstraction.all_facts()])

@@ -49,6 +49,10 @@ class SymbolicInput:
                 self.inputs.append(symbol)
                 self._readers.append(reader)
 
+    @property
+    def may_be_undefined(self) -> bool:
+        return self.has_sets or any(each.picks for each in self.inputs)
+
     def assume(self, *facts: Formula) -> None:
         self.assumptions = self.oracle.terms.all([self.assumptions, *facts])
 
@@ -145,7 +149,7 @@ class SymbolicInput:
         absorbs: bool,
         memory: MemoryModel | None = None,
     ) -> Run:
-        meter = Meter(budget.term_building)
+        meter = Meter(budget.term_building, within=self.oracle.meter)
         paths = Paths(Run(self.oracle, meter, self.assumptions, unrolling, self.trails, absorbs))
         inputs = list(map(paths.known_if_plain, self.inputs))
         memory = memory or ConcreteMemory(executable, self.domain)

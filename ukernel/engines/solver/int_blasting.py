@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import z3
 
+from ukernel.engines.budget import Meter
 from ukernel.engines.solver.terms import Formula, Term, bottom_up, with_children
 
 _WORTHWHILE = re.compile(r"bvmul|bv[us](div|rem)")
@@ -47,14 +48,14 @@ _DIVISIONS = {
 }
 
 
-def int_blasted(formula: Formula) -> Formula | None:
+def int_blasted(formula: Formula, meter: Meter) -> Formula | None:
     """None if the formula has no product and no quotient, or if it is too large."""
     text = formula.sexpr()
     if len(text) > _MOST_CHARACTERS or not _WORTHWHILE.search(text):
         return None
     translation = _Translation(formula.ctx)
     for term in bottom_up(formula):
-        if z3.is_quantifier(term):
+        if z3.is_quantifier(term) or not meter.left:
             return None
         translation.add(term)
     return z3.And(translation.truths[formula.get_id()], *translation.facts)

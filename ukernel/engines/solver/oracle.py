@@ -1,7 +1,7 @@
 """The one door to Z3: it asks for models, within a budget, in a way that an interrupt can stop.
 
 A question is tried in several forms, the cheapest first: seeded numbers, a short run of Z3, an
-abstraction of its products and quotients, and then bit-blasting.
+abstraction of its products and quotients, int-blasting, and then bit-blasting.
 """
 
 import ctypes
@@ -21,6 +21,7 @@ import z3
 
 from ukernel.engines.budget import Meter, progress
 from ukernel.engines.solver.abstraction import abstracted
+from ukernel.engines.solver.int_blasting import int_blasted
 from ukernel.engines.solver.terms import (
     Formula,
     Term,
@@ -39,8 +40,8 @@ _Answer = TypeVar("_Answer")
 
 # What a question costs however easy it is, in Z3's resource units.
 _QUESTION_COST = 5_000
-# An undef that a loop carries makes thousands of variables, and each is guessed at in Python.
-_VARIABLE_COST = 500
+# What it costs each time that Python turns to Z3, as to make a term, read one or free one.
+_CALL_COST = 8
 # A question that needs more than this may be quicker by algebra.
 _EASY = 400_000
 _MOST_CASES = 256
@@ -56,15 +57,28 @@ class Undecided(Exception):
     """The solver ran out of budget."""
 
 
+class _MeteredContext(z3.Context):  # type: ignore[misc]
+    """Z3 counts only its search. Writing a formula down, or walking it, often takes longer."""
+
+    def __init__(self, meter: Meter) -> None:
+        self.meter = meter
+        super().__init__()
+
+    def ref(self) -> object:
+        """Z3's bindings ask for this at nearly every call."""
+        self.meter.spent += _CALL_COST
+        return self.ctx
+
+
 class Oracle:
     """Has a Z3 context to itself, so that no answer depends on earlier questions of others."""
 
     def __init__(self, budget: int) -> None:
-        self.context = z3.Context()
+        self.meter = Meter(budget)
+        self.context = _MeteredContext(self.meter)
         # Python may free a term in one thread while Z3 works in another.
         z3.Z3_enable_concurrent_dec_ref(self.context.ref())
         self.terms = Terms(self.context)
-        self.meter = Meter(budget)
         self._budget = budget
         quantified = z3.Probe("has-quantifiers", self.context)
         plain = z3.Cond(z3.Probe("is-qfbv", self.context), "qfbv", "qffpbv", self.context)
@@ -89,7 +103,6 @@ class Oracle:
         self._arbitrary, self._example = Random(1), z3.Model(self.context)
 
     def variable(self, width: int) -> Term:
-        self.meter.spend(_VARIABLE_COST)
         variable = z3.BitVec(len(self._variables), width, self.context)
         self._variables.append(variable)
         return variable
@@ -146,6 +159,10 @@ class Oracle:
         self._guessed = len(self._variables)
         return next((guess for guess in self._guesses if z3.is_true(guess.eval(formula))), None)
 
+    def require_budget(self) -> None:
+        if not self.meter.left:
+            raise Undecided
+
     @contextmanager
     def at_most(self, work: int) -> Iterator[None]:
         """Lower the budget for a while."""
@@ -176,10 +193,14 @@ class Oracle:
                 return self._solve(formula, self._by_congruence if self._functions else None)
             if selectors := occurring(list(self._ways), formula):
                 as_written = formula = self._by_cases(formula, selectors)
-            if (simpler := abstracted(as_written, self.terms)) is not None:
-                with suppress(Undecided), self.at_most(self.meter.left // 4):
-                    if self._solve(simpler, self._by_equalities) is None:
-                        return None
+            with suppress(Undecided), self.at_most(self.meter.left // 4):
+                simpler = abstracted(as_written, self.terms, self.meter)
+                if simpler is not None and self._solve(simpler, self._by_equalities) is None:
+                    return None
+            with suppress(Undecided), self.at_most(min(self.meter.left // 4, 6 * _EASY)):
+                whole = int_blasted(as_written, self.meter)
+                if whole is not None and self._solve(whole, self._by_equalities) is None:
+                    return None
         if not self._functions:
             return self._solve(formula)
         if self.meter.left > 4 * _EASY:
@@ -242,8 +263,7 @@ class Oracle:
         return solver.model() if self._check(solver) == z3.sat else None
 
     def _check(self, solver: z3.Solver, *assumptions: Formula) -> z3.CheckSatResult:
-        if not self.meter.left:
-            raise Undecided
+        self.require_budget()
         solver.set(rlimit=min(self.meter.left, 2**32 - 1), max_memory=_MEGABYTES, ctrl_c=False)
         progress.get()("Solving", self.meter.spent / self._budget)
         answer = solver.check(*assumptions)

@@ -87,17 +87,18 @@ class Search:
         self.trips_covered = 0
 
     def over(self, cases: Sequence[Callable[[], SymbolicInput]]) -> Finding:
-        limit, covered = None, []
+        limit, covered, without_undef = None, [], []
         for done, case in enumerate(cases):
             # A hard case leaves something for the rest, in which a fault may be easy to see.
             share = self.oracle.meter.left * (4 if done == len(cases) - 1 else 3) // 4
-            self.trips_covered = 0
+            self.trips_covered, unknowns = 0, case()
             try:
                 with self.oracle.at_most(share):
-                    found = self._in(case())
+                    found = self._in(unknowns)
             except Undecided:
                 found = Limit(Reason.SOLVER_OUT_OF_BUDGET)
             covered += [self.trips_covered] if found else []
+            without_undef += [self.trips_covered] if found and not unknowns.may_be_undefined else []
             if isinstance(found, Witness):
                 return Finding("solve", witness=found)
             if isinstance(found, Lead):
@@ -110,7 +111,8 @@ class Search:
                     covered += [0] if cases[done + 1 :] else []
                     break
         if limit:
-            return Finding("solve", limit=limit, trips_covered=min(covered))
+            found_none = Finding("solve", limit=limit, trips_covered=min(covered))
+            return replace(found_none, trips_covered_without_undef=min(without_undef, default=0))
         return Finding("solve", source_ub=self._source_ub())
 
     def _in(self, unknowns: SymbolicInput) -> Witness | Lead | Limit | None:
@@ -152,8 +154,7 @@ class Search:
     def _fault(
         self, source: Run, target: Run, unknowns: SymbolicInput
     ) -> Witness | Lead | Limit | None:
-        if not self.oracle.meter.left:
-            raise Undecided
+        self.oracle.require_budget()
         game = refinement_game(source, target, unknowns, benefit_of_doubt=True)
         if (win := decide(game)) is None:
             return None

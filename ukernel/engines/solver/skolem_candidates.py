@@ -92,13 +92,14 @@ class SkolemCandidates:
         for one, other in self.pairs:
             if not z3.is_bv(one) or not (picks := occurring(late, one)):
                 continue
-            by_print = defaultdict(list)
+            by_print, its_picks = defaultdict(list), occurring(theirs, other)
             for arm in arms(other):
-                by_print[self.oracle.fingerprint(arm)].append((arm, occurring(theirs, arm)))
+                by_print[self.oracle.fingerprint(arm)].append((arm, occurring(its_picks, arm)))
             for arm in arms(one):
+                self.oracle.require_budget()
                 if own := [v for v in occurring(picks, arm) if v.get_id() not in matched]:
                     twins = by_print[self.oracle.fingerprint(arm)]
-                    twins = twins or [(other, occurring(theirs, other))]
+                    twins = twins or [(other, its_picks)]
                     gaps = [abs(len(others) - len(own)) for _, others in twins]
                     matched |= self._assignment(arm, own, *twins[gaps.index(min(gaps))])
         return matched
@@ -133,6 +134,7 @@ class SkolemCandidates:
         matched: dict[int, Term] = {}
         seen, pending = set(), list(self.pairs)[::-1]
         while pending and len(matched) < len(unmatched):
+            self.oracle.require_budget()
             ours, theirs = pending.pop()
             # A term that the two sides share has no pick of either.
             if same(ours, theirs) or ours.get_id() in seen or not ours.sort().eq(theirs.sort()):
@@ -187,6 +189,7 @@ class SkolemCandidates:
         used = {term.get_id() for term in matched.values()}
         moves = []
         for variable in self.ours:
+            self.oracle.require_budget()
             move = next(iter(self.hints.get(variable.get_id(), ())), matched.get(variable.get_id()))
             if move is None and (kindred := self._to_follow(variable)):
                 move = max(kindred[: 4 * _MOST_OPTIONS], key=partial(self._fitness, variable, used))

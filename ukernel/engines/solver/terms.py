@@ -190,7 +190,7 @@ def occurring(variables: Sequence[Term], term: Term) -> list[Term]:
     if len(variables) > _FEW_VARIABLES:
         # Halving takes two passes over the term for each variable, and printing it takes one.
         words = set(re.findall(r"[^\s()]+", term.sexpr()))
-        return [variable for variable in variables if variable.sexpr() in words]
+        return [variable for variable in variables if variable.decl().name() in words]
     others = [z3.BitVecRef(z3.Z3_mk_bvnot(context.ctx, v.ast), context) for v in variables]
 
     def among(start: int, end: int) -> list[Term]:

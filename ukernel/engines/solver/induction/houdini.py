@@ -115,8 +115,7 @@ def _quick_model(oracle: Oracle, *formulas: Formula) -> z3.ModelRef | None:
         return oracle.model(*formulas)
     # Z3 does not count the work of building its circuits, which a hard question has much of.
     oracle.meter.spend(QUICK_LOOK // 2)
-    if not oracle.meter.left:
-        raise Undecided
+    oracle.require_budget()
     return None
 
 
@@ -129,8 +128,7 @@ class Houdini:
 
     def search(self, proof: Proof, hypothesis: Hypothesis | None = None) -> None:
         """Fill in the proof of one step, and of all inside it."""
-        if not self.sides.oracle.meter.left:
-            raise Undecided
+        self.sides.oracle.require_budget()
         step = Step(self.sides, proof, hypothesis)
         if step.runs[TARGET].cuts or len(list(step.enclosing())) > _DEEPEST:
             raise NoProof

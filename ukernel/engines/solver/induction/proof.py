@@ -66,9 +66,7 @@ _AT_A_CUT = Outline((), lane=-1)
 # To the refinement query, a step that the target waits for is like UB: it allows any outcome.
 _WHILE_THE_TARGET_WAITS = UndefinedBehavior(Cause("a step of the source alone"))
 _IN_AN_EARLIER_STEP = UndefinedBehavior(Cause("UB in an earlier step"))
-# What it costs to write a step down, in Z3's resource units.
-_STEP_COST = 40_000
-# In the same units. On a simple input, a model that exists is nearly always found for less.
+# In Z3's resource units. On a simple input, a model that exists is nearly always found for less.
 QUICK_LOOK = 300_000
 
 
@@ -226,7 +224,6 @@ class Step:
     def __init__(self, sides: Sides, proof: Proof, hypothesis: Hypothesis | None = None) -> None:
         self.sides, self.proof, self.hypothesis = sides, proof, hypothesis
         self.terms = sides.oracle.terms
-        sides.oracle.meter.spend(_STEP_COST)
         self.saved = sides.at_entry
         self.assumptions, self.given = sides.assumptions, list[Term]()
         self.start: Pair | None = None

@@ -31,7 +31,7 @@ from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Poison, Undefined, typed
 
 # The shares of the solver's budget. They are small, so that `unknown` does not take long.
-_FOR_A_PROOF, _FOR_ONE_GUESS, _FOR_LEADS = 0.4, 0.25, 0.08
+_FOR_A_PROOF, _FOR_ONE_GUESS, _FOR_LEADS, _FOR_COUNTING = 0.5, 0.3, 0.08, 0.03
 _MOST_TRIPS = 8
 _MOST_LEADS = 2
 _MOST_GUESSES_AT_DELETED = 3
@@ -43,6 +43,8 @@ class Result:
 
     proof: tuple[PairedLoops, ...] = ()
     leads: tuple[tuple[Domain, int], ...] = ()
+    # How much of the solver's budget was spent without a proof.
+    spent: int = 0
 
 
 @record
@@ -82,7 +84,10 @@ class Induction:
         return sides
 
     def is_counted_out(self) -> bool:
-        """Whether the source's loops plainly end after a few trips, whatever the input."""
+        """Whether the source's loops plainly make the same trips, whatever the input.
+
+        It follows them for as long as it can afford, since a later trip is much like an early one.
+        """
 
         def ask(oracle: Oracle) -> bool:
             step = Step(self._sides(oracle, Strategy()), Proof())
@@ -91,10 +96,10 @@ class Induction:
                 arrivals = step.segment(number)
                 if not arrivals or any(len(each.paths.decisions) > before + 1 for each in arrivals):
                     return not arrivals
-            return False
+            return True
 
         with suppress(NoProof, Undecided):
-            return not self._is_recursive and consult(self.budget.solving // 10, ask)
+            return not self._is_recursive and consult(self._share(_FOR_COUNTING), ask)
         return False
 
     def search(self) -> Result:
@@ -102,7 +107,7 @@ class Induction:
 
     def _search(self, oracle: Oracle) -> Result:
         for_leads, shares_locals = list[Sides](), False
-        pending = list(self._strategies())
+        pending = list(dict.fromkeys(self._strategies()))
         with oracle.at_most(self._share(_FOR_A_PROOF)):
             while pending and oracle.meter.left:
                 strategy = pending.pop(0)
@@ -121,7 +126,7 @@ class Induction:
                     continue
         with oracle.at_most(self._share(_FOR_LEADS)):
             found = (lead for sides in for_leads[:1] for lead in leads(sides, self.is_open))
-            return Result(leads=tuple(islice(found, _MOST_LEADS)))
+            return Result(leads=tuple(islice(found, _MOST_LEADS)), spent=oracle.meter.spent)
 
     def _share(self, fraction: float) -> int:
         return int(self.budget.solving * fraction)
@@ -147,7 +152,7 @@ class Induction:
             return
         trips = _unrolled_by(ours, theirs)
         if max(loop.length for loop in theirs) > 1.5 * max(loop.length for loop in ours):
-            yield Strategy(trips)
+            yield from (Strategy(trips), Strategy(trips, has_bounds=True))
         # A register can stand for a place in memory only after the first store to that place.
         if keeps_a_store_back := _stores_in(ours) > _stores_in(theirs):
             yield Strategy(peels=True)

@@ -197,7 +197,8 @@ class World(SymbolicInput):
     ) -> Side:
         """The target, or else the source that follows it."""
         at = 0 if target else 1
-        executable, meter = self.executables[at], Meter(budget.term_building)
+        executable = self.executables[at]
+        meter = Meter(budget.term_building, within=self.oracle.meter)
         run = Run(self.oracle, meter, self.assumptions, unrolling, self.trails, absorbs=at == 0)
         run.most_open_trips = budget.open_trips
         ids = {name: id for id, each in self.globals.items() if (name := each.names[at])}
