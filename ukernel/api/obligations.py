@@ -63,8 +63,13 @@ def obligations_of(
     even if they are private. `by_name` lets no function stand in for one of another name."""
     for given in (source, target or source):
         require_type(given, Program, "check takes programs (use ukernel.parse)")
+    source = source._current()
     if target is None:
         return list(_within(source, inputs, own_inputs or {}))
+    target = target._current()
+    ours, theirs = source._own_ops_used, target._own_ops_used
+    if mixed := [name for name in ours if theirs.get(name, ours[name]) is not ours[name]]:
+        raise InvalidRequest(f"the programs were read under different definitions of {mixed[0]}.")
     return list(_Between(source, target, inputs, own_inputs or {}).obligations(by_name=by_name))
 
 

@@ -6,11 +6,12 @@ What a check does not need is imported where it is used, so that `ukernel check`
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ukernel import syntax
 from ukernel.analysis.calls import calls_in, reachable_from
@@ -36,6 +37,8 @@ from ukernel.ir.errors import (
     within_means,
 )
 from ukernel.ir.nodes import Function, Module
+from ukernel.ir.queries import ops_of
+from ukernel.ir.registry import Definition, OwnOps, own_ops
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.linking.drivers import whole_run
 from ukernel.linking.structural_equality import is_unchanged, skipped_for_optnone
@@ -67,6 +70,25 @@ _OPTNONE = (
 )
 
 
+_REDEFINED = (
+    "{op} has been redefined since the passes made this program. It has its new meaning here, "
+    "but the passes have not run again."
+)
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _with_current_ops(method: Method) -> Method:
+    """A program means what the user's ops mean now, even if it was read before they changed."""
+
+    @wraps(method)
+    def run(self: Program, *arguments: Any, **options: Any) -> Any:
+        program = self._current()
+        with program._knowing_its_ops():
+            return method(program, *arguments, **options)
+
+    return cast(Method, run)
+
+
 class Program(Drawn):
     """A verified program. It never changes: every method gives a new value.
 
@@ -95,6 +117,12 @@ class Program(Drawn):
             verify(self._module)
         # The module that it was made from, before any pass.
         self._origin = self._module
+        # The user's ops as they were when it was read.
+        self._own_ops = own_ops().defined
+        # It stays the same if the text is read again, after one of those has changed.
+        self._first_reading = self._module
+        # A cache of that new reading, which all copies share.
+        self._latest: list[Program] = []
 
     @property
     def text(self) -> str:
@@ -133,6 +161,7 @@ class Program(Drawn):
         example = advice.current.choose_function.format(roots[0])
         raise InvalidRequest(f"say which function is meant: {names}. Choose as with {example}.")
 
+    @_with_current_ops
     def __getitem__(self, name: str) -> Program:
         name = str(name).removeprefix("@")
         if name not in self.functions:
@@ -147,6 +176,7 @@ class Program(Drawn):
     # Without this, `for` and `in` would fall back on __getitem__ and ask for the function @0.
     __iter__ = None
 
+    @_with_current_ops
     def behaviors(
         self,
         inputs: InputChoice = None,
@@ -164,6 +194,7 @@ class Program(Drawn):
         survey = Survey(executable, domain, shown, Budget(effort), engine)
         return Behaviors(survey, (*self._notes_on(executable), *placement_notes(domain)))
 
+    @_with_current_ops
     def trace(
         self,
         input: object = None,
@@ -188,6 +219,7 @@ class Program(Drawn):
             trace = trace.choose(number)
         return trace
 
+    @_with_current_ops
     def apply(
         self,
         *passes: PassChoice,
@@ -214,14 +246,20 @@ class Program(Drawn):
         program._notes = tuple(dict.fromkeys(program._notes + declared._notes))
         return program
 
+    @_with_current_ops
     def apply_tool(self, command: str) -> Program:
         """The program after a real tool, such as "mlir-opt --cse", has read it and printed it."""
-        from ukernel.passes.support.external_tools import run_tool
+        from ukernel.passes.support.external_tools import allowing_any_dialect, run_tool
 
         require_type(command, str, "a command is one string, such as 'opt -S -O2'")
         is_standard = self._module.is_standard_text
         given = code_in(self.text) if is_standard else syntax.write(self._editable())
-        text = run_tool(command, given)
+        if self._own_ops_used:
+            from ukernel.api.own_ops.formats import in_generic_form
+
+            with in_generic_form():
+                given = syntax.write(self._editable())
+        text = run_tool(allowing_any_dialect(command) if self._own_ops_used else command, given)
         try:
             program = self._followed_by(text, command)
         except InvalidProgram as error:
@@ -232,6 +270,7 @@ class Program(Drawn):
             program._idle_steps = (*self._idle_steps, why)
         return program
 
+    @_with_current_ops
     def lint(self) -> Lint:
         """Warnings about the ops, in any function, that are UB whenever they run."""
         from ukernel.api.analyses import Lint
@@ -239,12 +278,14 @@ class Program(Drawn):
         names = [self._focus] if self._focus else self.functions
         return Lint(self.text, [self._module.functions[name] for name in names])
 
+    @_with_current_ops
     def uniformity(self) -> Uniformity:
         """Which values of the main function are certain to be the same in all lanes."""
         from ukernel.api.analyses import Uniformity
 
         return Uniformity(self._function)
 
+    @_with_current_ops
     def narrow(self, bits: int = 4) -> Program:
         """A look-alike whose widest argument has so many bits. It is another program: what holds
         of it need not hold of this one."""
@@ -264,6 +305,7 @@ class Program(Drawn):
         narrowed._notes += (f"Narrowed from {changes}. {warning}",)
         return narrowed
 
+    @_with_current_ops
     def graph(self, kind: str = "cfg", *, before: Program | None = None) -> Graph:
         """A drawing of the main function, beside that of `before` if one is given."""
         from ukernel.api.graphs import Graph
@@ -328,6 +370,37 @@ class Program(Drawn):
             function.not_modeled._quote(self.text)
             raise function.not_modeled
         return function
+
+    @property
+    def _own_ops_used(self) -> dict[str, Definition]:
+        ops = ops_of(self._module.functions.values()) if self._own_ops else ()
+        return {op.spelling: op.definition for op in ops if op.definition.is_own}
+
+    def _current(self) -> Program:
+        """Itself, or if the text names an op that has been defined since, a new reading."""
+        defined = own_ops().defined.items()
+        changed = [n for n, op in defined if self._own_ops.get(n) is not op and n in self._text]
+        if not changed:
+            return self
+        program = self._read_again()
+        if self._history:
+            program._notes += tuple(_REDEFINED.format(op=name) for name in changed)
+        return program
+
+    def _read_again(self) -> Program:
+        with self._knowing_its_ops():
+            if not self._latest or self._latest[0]._own_ops is not own_ops().defined:
+                self._latest[:] = [Program(self._text)]
+        program, (again,) = copy(self), self._latest
+        program._module, program._own_ops = again._module, again._own_ops
+        program._executables = again._executables
+        return program
+
+    def _knowing_its_ops(self) -> AbstractContextManager[None]:
+        """An op that was defined in a `local_ops` block stays known to the programs read there."""
+        if self._own_ops.keys() <= own_ops().defined.keys():
+            return nullcontext()
+        return OwnOps({**self._own_ops, **own_ops().defined}).in_force()
 
     def _semantics(self, given: Semantics | str | None, side: str | None = None) -> Semantics:
         return Semantics._given(given, side, self._module.language)

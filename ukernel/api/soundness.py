@@ -96,11 +96,11 @@ def soundness_table(
     """
     if not isinstance(transformations, Mapping) or not transformations:
         raise InvalidRequest("a table needs a dict of transformations, by name.")
-    rows = {str(name): (*_sides(given), inputs) for name, given in transformations.items()}
+    rows = {str(name): (*sides_of(given), inputs) for name, given in transformations.items()}
     return filled_table(rows, semantics, engine, effort)
 
 
-def _sides(given: object) -> tuple[Program, Program | None]:
+def sides_of(given: object) -> tuple[Program, Program | None]:
     match given:
         case Program():
             return given, None

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from inspect import cleandoc
 from typing import Literal
 
+from ukernel.course.python_code import with_only
 from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
 from ukernel.ir.registry import Language
 from ukernel.phrases import Phrase, plain
@@ -16,7 +17,16 @@ from ukernel.semantics.group_shape import SMALL_GROUP
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax import language_of
 from ukernel.views.code import program_listing
-from ukernel.views.document import Banner, CodeLine, Document, Listing, Paragraph, Part, prose
+from ukernel.views.document import (
+    Banner,
+    CodeLine,
+    Document,
+    Listing,
+    Paragraph,
+    Part,
+    PythonCode,
+    prose,
+)
 from ukernel.views.drawn import Drawn, Page
 from ukernel.views.words import sentence
 
@@ -72,10 +82,12 @@ class Exercise(Drawn, ABC):
     explanation: str
     # What the check pins, whatever the notebook has chosen for its other cells.
     semantics: str = "default"
+    # Python that defines the ops of the task. The check knows no other ops of a user's.
+    dialect: str = ""
 
     def __post_init__(self) -> None:
-        self.starter, self.given, self.answer = map(
-            cleandoc, (self.starter, self.given, self.answer)
+        self.starter, self.given, self.answer, self.dialect = map(
+            cleandoc, (self.starter, self.given, self.answer, f"\n{self.dialect}")
         )
         # An answer is judged on one group of lanes, the one that its author had in mind.
         if not re.search(r"\b(lanes|block|subgroup)=", self.semantics):
@@ -85,12 +97,17 @@ class Exercise(Drawn, ABC):
     def statement(self) -> str:
         """The task and its program, in Markdown, as the lesson prints them."""
         language = "mlir" if language_of(self.given) is Language.MLIR else "llvm"
-        return f"{self._question()}\n\n```{language}\n{self.given}\n```"
+        ops = f"```python\n{self.dialect}\n```\n\n" if self.dialect else ""
+        return f"{self._question()}\n\n{ops}```{language}\n{self.given}\n```"
 
     def check(self, answer: str) -> Feedback:
         """Judge an answer. A wrong or unreadable one gets feedback, not an exception."""
         if not isinstance(answer, str):
             raise InvalidRequest(f"an answer is text, not {type(answer).__name__}.")
+        with with_only(self.dialect):
+            return self._feedback(answer)
+
+    def _feedback(self, answer: str) -> Feedback:
         if is_blank(answer, self.starter):
             advice = f"Edit the answer and run the cell again. For help, run `%hint {self.id}`."
             return Feedback("unanswered", prose(advice), self._about_starter())
@@ -141,7 +158,8 @@ class Exercise(Drawn, ABC):
         return []
 
     def _draw(self) -> Document:
-        return [Paragraph(prose(self._question())), program_listing(self.given)]
+        ops = [PythonCode(self.dialect)] if self.dialect else []
+        return [Paragraph(prose(self._question())), *ops, program_listing(self.given)]
 
 
 def without_comments(answer: str) -> list[str]:

@@ -133,7 +133,8 @@ def _at_most_one(what: str, counts: Callable[[Op], bool]) -> Goal:
 
 def _meanings(ops: Sequence[str]) -> set[str]:
     """A misspelled op raises here, where it would otherwise make a goal that is always met."""
-    return {find_op(op).meaning.name for op in ops}
+    # The course's own ops are defined only while an answer is checked, and mean themselves.
+    return {op if op.startswith("toy.") else find_op(op).meaning.name for op in ops}
 
 
 def _ops(report: Report) -> Iterator[Op]:

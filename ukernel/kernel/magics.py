@@ -1,6 +1,7 @@
 """Connects the commands to an IPython shell: ours, or a stock one after `%load_ext ukernel`."""
 
 from collections.abc import Callable, Iterable
+from weakref import WeakSet
 
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import no_var_expand
@@ -10,6 +11,7 @@ import ukernel.kernel.commands  # noqa: F401
 from ukernel.engines.budget import progress
 from ukernel.interrupts import forget_frames, safe_interrupts
 from ukernel.ir.errors import NotModeled
+from ukernel.ir.registry import OwnOps, own_ops
 from ukernel.kernel.cells import holds_ir, split_header
 from ukernel.kernel.command import COMMANDS, Command
 from ukernel.kernel.commands.cells import unknown
@@ -17,6 +19,8 @@ from ukernel.kernel.progress import show_progress
 from ukernel.kernel.session import Session
 from ukernel.views import advice
 from ukernel.views.drawn import Drawn
+
+_SHELLS: WeakSet[InteractiveShell] = WeakSet()
 
 
 class Interrupted(KeyboardInterrupt):
@@ -34,6 +38,10 @@ class Magics:
         # First of all, or IPython would take `%x = add ...` for a magic and drop blank lines.
         shell.input_transformers_cleanup.insert(0, self._route)
         vars(shell)["ukernel"] = self
+        # The first shell of a process keeps the ops that were defined before it loaded us.
+        self._ops = OwnOps() if _SHELLS else own_ops()
+        _SHELLS.add(shell)
+        shell.events.register("pre_run_cell", lambda info: self._ops.enter())
         show_progress(shell)
 
     def claims(self, cell: str) -> bool:

@@ -67,6 +67,9 @@ class Session:
 
     def program(self, word: str | None = None) -> Program:
         """The program that `@function` or a Python variable names, or else the last one."""
+        return self._named(word)._current()
+
+    def _named(self, word: str | None) -> Program:
         if word is None:
             if self.last is None:
                 raise InvalidRequest("there is no program to act on. Run a cell of valid IR first.")
@@ -83,10 +86,10 @@ class Session:
         raise InvalidRequest(f"there is no program called {word}.{hint}")
 
     def settings(self, program: Program) -> Settings:
-        return self._settings.get(program._module, Settings())
+        return self._settings.get(program._first_reading, Settings())
 
     def stick(self, program: Program, settings: Settings) -> None:
-        self._settings[program._module] = settings
+        self._settings[program._first_reading] = settings
 
     def with_inputs(self, program: Program, inputs: str) -> Settings:
         """The program's settings, with these inputs for its main functions."""

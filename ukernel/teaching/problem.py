@@ -18,6 +18,7 @@ from ukernel.course.base import Exercise
 from ukernel.course.find_fault import ExposePass, FindInput
 from ukernel.course.goals import Goal
 from ukernel.course.predict import ANALYSES, PredictBehaviors, PredictBlocks
+from ukernel.course.python_code import with_only
 from ukernel.course.repair import ChooseTraits, Repair
 from ukernel.course.writing import WritePass
 from ukernel.ir.errors import InvalidRequest, suggestion
@@ -61,6 +62,7 @@ class Problem:
     block: str = ""
     ops: tuple[str, ...] = ()
     passes: tuple[str, ...] = ()
+    dialect: str = ""
     # The rest is kept from students.
     answer: str = ""
     easier_inputs: str = ""
@@ -94,12 +96,13 @@ class Problem:
         return statement
 
     def read_goals(self) -> list[Goal]:
-        return [_goal(text) for text in self.goals]
+        with with_only(self.dialect):
+            return [_goal(text) for text in self.goals]
 
     def exercise(self) -> Exercise:
         shared: dict[str, Any] = {
             name: getattr(self, name)
-            for name in ("id", "task", "given", "starter", "answer", "semantics")
+            for name in ("id", "task", "given", "starter", "answer", "semantics", "dialect")
         } | {"hints": (), "explanation": ""}
         inputs, wanted = self.inputs or "all", self.read_goals()
         if self.kind in ("repair", "traits", "write") and not wanted:

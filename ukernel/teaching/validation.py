@@ -13,6 +13,7 @@ from textwrap import fill
 from typing import Any
 
 from ukernel.api.program import parse
+from ukernel.course.python_code import with_only
 from ukernel.course.writing import pass_in
 from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError, suggestion
 from ukernel.teaching.answers import Written, answers_to
@@ -35,7 +36,12 @@ def preview(id: str, text: str) -> Drawn:
     meant = answers_to(problem, [cell], [problem]).meant
     if not meant:
         return Page([Banner("open", "Your turn", ["Edit the answer and run the cell again."])])
-    answer, note = meant[0].text, "It is judged after you hand it in."
+    with with_only(problem.dialect):
+        return _read(problem, meant[0].text)
+
+
+def _read(problem: Problem, answer: str) -> Drawn:
+    note = "It is judged after you hand it in."
     shown: Document = []
     if problem.kind == "write":
         shown = parse(problem.given).apply(pass_in(answer))._document

@@ -16,6 +16,7 @@ from ukernel.api.program import parse
 from ukernel.course.catalog import EXERCISES
 from ukernel.course.find_fault import FindInput
 from ukernel.course.predict import PredictBehaviors, PredictBlocks
+from ukernel.course.python_code import with_only
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError
 from ukernel.phrases import Phrase, joined, plain
@@ -37,6 +38,7 @@ _KINDS_THAT_READ: dict[str, tuple[str, ...]] = {
     "block": ("dominators", "frontier"),
     "ops": ("traits",),
     "passes": ("traits", "write", "expose"),
+    "dialect": ("predict", "break", "repair", "traits"),
     "hidden": ("write",),
     "traps": ("write",),
 }
@@ -119,7 +121,8 @@ def variant(id: str, template: Template, values: Mapping[str, object]) -> Proble
         if problem.kind not in _KINDS_THAT_READ.get(name, KINDS):
             raise InvalidRequest(f"a problem of the kind {problem.kind} has no use for {name}.")
     problem.exercise()  # A malformed problem raises here, before `mark` blames the answer.
-    problem = replace(problem, answer=problem.answer or _solve(problem))
+    with with_only(problem.dialect):
+        problem = replace(problem, answer=problem.answer or _solve(problem))
     reference = mark(problem, problem.answer)
     if reference.share != 1:
         chosen = "".join(f", {name} = {value}" for name, value in values.items())

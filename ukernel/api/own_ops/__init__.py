@@ -4,6 +4,7 @@ The user's function never meets an engine. It is called with `Term`s, which only
 computed from them, and that record becomes a meaning like any other.
 
     define.py       the decorator
+    designs.py      a table that compares several meanings for one op
     signatures.py   the type rule: "(vector<NxT>, index) -> T"
     formats.py      the text of the op, and its attributes
     samples.py      small instances, for the audit and the hunter

@@ -113,6 +113,18 @@ def local_ops() -> AbstractContextManager[None]:
     return OwnOps(own_ops().defined).in_force()
 
 
+def with_meaning(definition: Definition, function: FunctionType) -> Definition:
+    """The same op in all but what it does."""
+    old, form = definition.meaning, definition.form
+    names, has_rest, keywords = _parameters(function)
+    _signature(form.types, names, has_rest)
+    if {each.name for each in keywords} != form.attributes.keys():
+        raise InvalidRequest(f"{function.__name__} must have the attributes of {old.name}.")
+    copy = _as_it_is_now(function)
+    meaning = _meaning(old.name, copy, form.types, old.type_rule, old.signed, old.on_numbers)
+    return replace(definition, meaning=meaning)
+
+
 class _Site:
     """The lines on which `define_op` is called."""
 

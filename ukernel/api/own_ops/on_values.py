@@ -86,11 +86,12 @@ class _StepWriter(OwnMachine):
     def choose(self, condition: object, if_true: object, if_false: object) -> object:
         """One of two values. Both are computed, but only the chosen one's poison counts."""
         type = self._type_among([if_true, if_false])
+        if isinstance(type, IntegerType):
+            return super().choose(condition, if_true, if_false)
         if isinstance(type, Shaped) and not isinstance(type, VectorType):
             raise InvalidRequest(f"m.choose takes no {type}. Use m.when.")
         arms = [self._value(arm, type) for arm in (if_true, if_false)]
-        result = self._flow.select(self._value(as_condition(condition), I1), *arms)
-        return self._wrap_like(result, [if_true, if_false])
+        return self._wrap(self._flow.select(self._value(as_condition(condition), I1), *arms))
 
     def when(
         self, condition: object, then: object, otherwise: object = lambda: None
@@ -131,6 +132,7 @@ class _StepWriter(OwnMachine):
     def generate(self, shape: object, element_at: object) -> object:
         """A vector or a tensor of this shape, whose elements are `element_at(*indices)`."""
         sizes = [*shape] if isinstance(shape, tuple | list) else [shape]
+        static = [size for size in sizes if isinstance(size, int)]
         shaped = [each for each in self._types if isinstance(each, Shaped)]
         element = shaped[0].element if shaped else self._usual
 
@@ -140,10 +142,10 @@ class _StepWriter(OwnMachine):
         def nested(*indices: int) -> object:
             if len(indices) == len(sizes):
                 return self._wrap(make(*(terms.constant(at, INDEX.width) for at in indices)))
-            return [nested(*indices, at) for at in range(sizes[len(indices)])]
+            return [nested(*indices, at) for at in range(static[len(indices)])]
 
         most = MAX_ELEMENTS if shaped and isinstance(shaped[0], VectorType) else _MOST_UNROLLED
-        if all(isinstance(size, int) for size in sizes) and prod(sizes) <= most:
+        if len(static) == len(sizes) and prod(static) <= most:
             return nested()
         numbers = [self._index(size) for size in sizes]
         view = View.generate(self._flow, element, numbers, lambda at: make(*map(self._size, at)))
@@ -213,11 +215,20 @@ class _StepWriter(OwnMachine):
     def _computed(
         self, term: Term, type: Type, slots_for: Callable[[Term], SymbolicValue]
     ) -> SymbolicValue:
-        if term._number is not None:
-            return self._flow.number(term._number, type)
-        leaves = terms.leaves_of(term)
-        formula = partial(_only, terms.evaluator([term], leaves))
-        return self._flow.compute(formula, list(map(slots_for, leaves)), type)[0]
+        """One formula, but for the choices in it: only a select can stop poison."""
+        flow, selected = self._flow, dict[int, SymbolicValue]()
+
+        def formula(term: Term, type: Type) -> SymbolicValue:
+            if term._number is not None:
+                return flow.number(term._number, type)
+            sources = terms.sources_of(term)
+            operands = [selected.get(each._serial) or slots_for(each) for each in sources]
+            return flow.compute(partial(_only, terms.evaluator([term], sources)), operands, type)[0]
+
+        for choice in terms.choices_in(term):
+            parts = (formula(part, IntegerType(part.width)) for part in choice._parts)
+            selected[choice._serial] = flow.select(*parts)
+        return formula(term, type)
 
     def _settled(self, term: Term, type: Type) -> SymbolicValue:
         """For a branch or an index, which must agree with the conditions that came before."""

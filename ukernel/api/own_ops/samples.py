@@ -16,7 +16,7 @@ from ukernel.hunter.sketch import Sketch
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled
 from ukernel.ir.nodes import Module
 from ukernel.ir.registry import Definition, Language
-from ukernel.ir.types import FloatType, IntegerType, VectorType
+from ukernel.ir.types import I1, FloatType, IntegerType, VectorType
 from ukernel.semantics.settings import Semantics
 
 _MOST_TRIES = 300
@@ -43,6 +43,9 @@ def derive_specimens(definition: Definition) -> list[str]:
 
     extras = (1, 2, 0) if form.types.is_variadic else (1,)
     for bound, extra in islice(product(_bindings(form.types), extras), _MOST_TRIES):
+        # At one bit, a condition passes for a number, which would hide that very mistake.
+        if mistakes and I1 in bound.values():
+            continue
         found = {text: each for each in variants if (text := tried(bound, extra, each))}
         if found:
             first = next(iter(found.values()))
@@ -66,7 +69,7 @@ def _bindings(types: Signature) -> Iterator[Bindings]:
         elif pattern.element.isupper():
             choices[pattern.element] = [IntegerType(width) for width in widths]
         for word in pattern.sizes:
-            if not word.isdigit():
+            if word in pattern.variables:
                 choices[word] = [(2,), (2, 2)] if word == ANY_SHAPE else (2, 4, 1, 3, 8)
     places = islice(product(*(range(len(each)) for each in choices.values())), 20_000)
     for chosen in sorted(places, key=sum):

@@ -81,7 +81,7 @@ class Pattern:
         )
 
     def filled(self, bound: Mapping[str, Any]) -> Type:
-        """A size that is written ? is dynamic, unless ? is bound too."""
+        """A size that is written ? is dynamic."""
         element: Type = bound.get(self.element) or _scalar(self.element)
         if not self.kind:
             return element

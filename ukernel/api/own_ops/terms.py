@@ -249,27 +249,46 @@ def chosen(condition: Term, a: Term, b: Term) -> Term:
     return computed(choose, [condition, a, b], a.width, a._is_signed or b._is_signed)
 
 
-def _in_order(terms: Iterable[Term]) -> list[Term]:
+def _in_order(terms: Iterable[Term], stops_at: Callable[[Term], bool]) -> list[Term]:
     """These terms and all their parts, each once and after its own parts."""
     found: dict[int, Term] = {}
     pending = list(terms)
     while pending:
         if (term := pending.pop())._serial not in found:
             found[term._serial] = term
-            pending += term._parts
+            pending += () if stops_at(term) else term._parts
     return [found[serial] for serial in sorted(found)]
 
 
+def _is_leaf(term: Term) -> bool:
+    return term._rule is None and term._number is None
+
+
+def _is_choice(term: Term) -> bool:
+    return term._rule is choose
+
+
 def leaves_of(term: Term) -> list[Term]:
-    return [each for each in _in_order([term]) if each._rule is None and each._number is None]
+    return list(filter(_is_leaf, _in_order([term], _is_leaf)))
+
+
+def choices_in(term: Term) -> list[Term]:
+    """Its parts that `chosen` made, the innermost first."""
+    return list(filter(_is_choice, _in_order([term], _is_leaf)))
+
+
+def sources_of(term: Term) -> list[Term]:
+    """The leaves and the choices that it is computed from, without looking into a choice."""
+    return [each for each in _in_order([term], _is_choice) if _is_leaf(each) or _is_choice(each)]
 
 
 def evaluator(
     terms: Sequence[Term], leaves: Sequence[Term]
 ) -> Callable[[Sequence[Bits]], list[Bits]]:
     """A function that computes the terms in any engine, from its values for the leaves."""
-    order = _in_order(terms)
-    if {each._serial for t in terms for each in leaves_of(t)} - {each._serial for each in leaves}:
+    serials = {each._serial for each in leaves}
+    order = _in_order(terms, lambda term: term._serial in serials)
+    if any(_is_leaf(each) and each._serial not in serials for each in order):
         raise InvalidRequest("this uses a value that was kept from another run of the function.")
 
     def evaluate(given: Sequence[Bits]) -> list[Bits]:

@@ -143,9 +143,13 @@ class Array(Held):
         for index, size in zip(given, shape, strict=True):
             if not isinstance(index, int | Term):
                 raise InvalidRequest(f"an index is an integer, not {index!r}.")
-            if isinstance(index, int) and (index < 0 or (size is not None and index >= size)):
+            if isinstance(index, int) and size is not None and not -size <= index < size:
                 raise InvalidRequest(f"a {self._type} has no element at the index {index}.")
-        return list(given)
+        # As in a list, a negative Python int counts from the end.
+        return [
+            self.shape[axis] + index if isinstance(index, int) and index < 0 else index
+            for axis, index in enumerate(given)
+        ]
 
     def _lane(
         self, lanes: Sequence[SymbolicValue], shape: Sequence[int], indices: Sequence[int | Term]

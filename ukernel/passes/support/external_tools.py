@@ -1,5 +1,6 @@
 """A real compiler as the pass: a tool that reads IR on its standard input and prints IR."""
 
+import re
 import subprocess
 
 from ukernel.host import find_program, split_command
@@ -34,6 +35,13 @@ def run_tool(command: str, text: str | bytes) -> str:
     if done.stdout.startswith(SPIRV_MAGIC):
         return run_tool("spirv-dis -", done.stdout)
     return _text(done.stdout)
+
+
+def allowing_any_dialect(command: str) -> str:
+    """mlir-opt, and the tools that are built like it, need a flag to read an op of the user's."""
+    flag = "-allow-unregistered-dialect"
+    needs_it = re.search(r"-opt\b", command.partition(" -")[0]) and flag not in command
+    return f"{command} -{flag}" if needs_it else command
 
 
 def _text(output: bytes) -> str:
