@@ -102,7 +102,7 @@ class Report(Drawn):
 
     @property
     def method(self) -> str | None:
-        """How the answer was reached: "enumerate", "sample", "solve" or "induction"."""
+        """How it was found: "enumerate", "sample", "solve", "induction" or "value numbering"."""
         return self._outcome.finding.method if isinstance(self._outcome, Comparison) else None
 
     @property

@@ -20,6 +20,7 @@ METHODS = {
     "sample": "running boundary and seeded inputs",
     "solve": "asking the solver",
     "induction": "induction over the trips of the loops",
+    "value numbering": "following every trip of the loops, with a name for each unknown value",
 }
 # What a fault needs, and the inputs that are left without it.
 _NEEDS = {

@@ -170,6 +170,8 @@ class _For(Form):
 
 
 def require_step(op: Op, step: Hashable) -> None:
+    if step == 0:
+        raise op.not_modeled(f"{op.spelling} with a step of 0 is not modeled.")
     is_positive = isinstance(step, int) and 0 < step < 1 << 63
     require(is_positive, op, f"the step of {op.spelling} must be positive.")
 

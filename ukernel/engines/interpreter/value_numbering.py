@@ -144,12 +144,10 @@ class _Memory(Objects):
         object.stores.clear()
 
     def _accessed(self, id: Datum, type: ir.Type | None) -> _Object:
-        object = self.objects[id]
+        object = self._object(id)
         object.element = object.element or type
         if not object.is_alive or type not in (None, object.element):
             raise NotStatic
-        if object.name and self.calls:
-            self._risk("freed by a callee", object.name, self.calls)
         if object.kind is ObjectKind.ARGUMENT and object is not self._written and self._unseen:
             self._seen = self._after(self._seen, self._unseen)
             for other in self.arguments:
@@ -170,8 +168,8 @@ class _Memory(Objects):
         return self.names.of("stores", version, *described)
 
     def give_away(self, id: Datum) -> Hashable:
-        object = self.objects.get(id)
-        if object is None or object.kind is ObjectKind.TENSOR:
+        object = self._object(id)
+        if object.kind is ObjectKind.TENSOR:
             raise NotStatic
         if not object.name:
             object.name = "local", len(self.escaped)
@@ -182,8 +180,12 @@ class _Memory(Objects):
         """All that a callee or the caller can reach."""
         self._end_series()
         return self._before, *(
-            (o.allocation, o.is_alive, o.version, o.stores and o.element or None)
-            + (frozenset(o.stores.items()),)
+            (
+                o.allocation,
+                o.is_alive,
+                o.version,
+                frozenset((*each, o.element) for each in o.stores.items()),
+            )
             for o in self.escaped
         )
 
@@ -195,21 +197,24 @@ class _Memory(Objects):
         for object in (*self.arguments, *self.escaped):
             object.version, object.stores = call, {}
 
-    # What a meaning may ask. An argument is taken to be alive and writable, at the risks above.
+    # What a meaning may ask. An argument is taken to be alive and writable, which is a risk.
 
     def is_alive(self, which: Bits) -> Bits:
-        return Bits(INTS, 1, int(self._object(which).is_alive))
+        object = self._object(which.raw)
+        if object.name and self.calls:
+            self._risk("freed by a callee", object.name, self.calls)
+        return Bits(INTS, 1, int(object.is_alive))
 
     def is_a(self, which: Bits, *kinds: ObjectKind) -> Bits:
-        return Bits(INTS, 1, int(self._object(which).kind in kinds))
+        return Bits(INTS, 1, int(self._object(which.raw).kind in kinds))
 
     def is_contended(self, which: Bits, offset: Bits, size: Bits) -> Bits:
         return Bits(INTS, 1, 0)
 
-    def _object(self, which: Bits) -> _Object:
-        if which.raw not in self.objects:
+    def _object(self, id: Datum) -> _Object:
+        if id not in self.objects:
             raise NotStatic
-        return self.objects[which.raw]
+        return self.objects[id]
 
     def _not_known(self, *question: object, **details: object) -> NoReturn:
         raise NotStatic
@@ -249,7 +254,7 @@ class Run:
         return [id, 0, 0, *(number or 0 for number in (*type.shape, *strides))]
 
     def _shown(self, types: Sequence[ir.Type], data: Sequence[Datum]) -> Hashable:
-        """Values as they leave the function: a tensor by its elements, and an object by its name."""
+        """Values as others see them: a tensor by its elements, and an object by its name."""
         rest, shown = iter(data), list[Hashable]()
         for type in types:
             own = [(leaf, next(rest)) for leaf in ir.leaf_types(type)]
@@ -326,8 +331,8 @@ class Run:
                     result = names.of(step.formula, *read)
                 return [self._chosen(result)]
             case steps.Freeze() if len(read) == 1:
-                width = self.side.plans[step.op.function].slot_types[step.writes[0]]
-                return [self._chosen(names.of("freeze", width, *read))]
+                is_number = isinstance(read[0], int)
+                return read if is_number else [self._chosen(names.of("freeze", *read))]
             case steps.Select():
                 condition, *arms = read
                 pairs = zip(arms, arms[len(step.writes) :], strict=False)

@@ -9,6 +9,7 @@ from ukernel.engines.findings import Finding, Need
 from ukernel.engines.judge.comparison import Comparison
 from ukernel.engines.judge.group_search import across_group_sizes
 from ukernel.engines.judge.open_world import OpenWorld
+from ukernel.engines.judge.static_loops import compare_static_loops
 from ukernel.engines.judge.underspecified import under_every_reading, within_fast_math_bounds
 from ukernel.engines.limits import Limit, Reason
 from ukernel.inputs.choices import InputChoice
@@ -27,7 +28,7 @@ def judge_pair(
     world = OpenWorld(shared_domain(source, target, inputs), engine)
     # One comparison searches that world for a counterexample or a proof. Where fast-math flags
     # allow rewrites, it takes a lower and an upper bound on what the float ops may give.
-    compare = partial(within_fast_math_bounds, world.compare)
+    compare = partial(within_fast_math_bounds, partial(compare_static_loops, world))
     with within_means():
         # 2. Compare the two as they are.
         first = compare(source, target, budget)

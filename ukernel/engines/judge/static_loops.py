@@ -7,7 +7,6 @@ differ, the other engines decide.
 """
 
 from contextlib import suppress
-from dataclasses import replace
 from math import prod
 
 from ukernel.engines.budget import Budget
@@ -26,7 +25,7 @@ from ukernel.semantics.settings import Semantics
 # The steps that one side may take, and about how many an op in a loop takes.
 _STEPS, _STEPS_PER_OP = 1_000_000, 8
 # With no more trips than this the other engines go first, since they tell more about UB.
-_FEW_TRIPS = 32
+_FEW_TRIPS = 12
 
 
 def compare_static_loops(
@@ -35,7 +34,12 @@ def compare_static_loops(
     """The same as `world.compare`, but for the pairs that value numbering proves."""
     sides = source, target
     has_loops = any(op.definition.traits.is_counted for side in sides for op in side.ops())
-    if not has_loops or world.engine != "auto" or world.domain.chosen or not all(map(_suits, sides)):
+    if (
+        not has_loops
+        or world.engine != "auto"
+        or world.domain.chosen
+        or not all(map(_suits, sides))
+    ):
         return world.compare(source, target, budget)
     work, records = int(_STEPS * budget.effort), None
     if max(_ops_run(side.function.body) for side in sides) * _STEPS_PER_OP <= work:
@@ -89,9 +93,17 @@ def _trips(op: Op) -> int:
     match op.name, op.operands, op.attributes:
         case "for", (Constant(signed=low), Constant(signed=high), Constant(signed=step), *_), _:
             ranges = [(low, high, step)]
-        case "affine.for", _, {"lower": AffineMap(results=[low]), "upper": AffineMap(results=[high]), "step": step}:
+        case "affine.for", _, {
+            "lower": AffineMap(results=[low]),
+            "upper": AffineMap(results=[high]),
+            "step": step,
+        }:
             ranges = [(low, high, step)]
-        case "affine.parallel", _, {"lower": AffineMap() as a, "upper": AffineMap() as b, "steps": tuple(by)}:
+        case "affine.parallel", _, {
+            "lower": AffineMap() as a,
+            "upper": AffineMap() as b,
+            "steps": tuple(by),
+        }:
             ranges = list(zip(a.results, b.results, by, strict=False))
         case _:
             return 1
