@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ukernel.explorers import explore
     from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
     from ukernel.ir.nodes import Constant
+    from ukernel.pipeline.result import Pipeline, PipelineOutcome, PipelineStep, check_pipeline
     from ukernel.semantics.behaviors import (
         Aborts,
         Behavior,
@@ -58,6 +59,7 @@ _NAMES_BY_MODULE = {
     "explorers": "explore",
     "ir.errors": "InvalidProgram InvalidRequest NotModeled UkernelError",
     "ir.nodes": "Constant",
+    "pipeline.result": "Pipeline PipelineOutcome PipelineStep check_pipeline",
     "semantics.behaviors": "Aborts Behavior Event Returns RunsForever UndefinedBehavior",
     "semantics.settings": "Semantics",
     "semantics.values": "Aggregate Float Number OneOf Poison Undefined",
@@ -85,6 +87,9 @@ __all__ = [
     "Number",
     "OneOf",
     "Op",
+    "Pipeline",
+    "PipelineOutcome",
+    "PipelineStep",
     "Poison",
     "Program",
     "Report",
@@ -100,6 +105,7 @@ __all__ = [
     "Verdict",
     "audit",
     "check",
+    "check_pipeline",
     "compare_semantics",
     "compile_c",
     "convergence_table",

@@ -15,7 +15,7 @@ from ukernel.semantics.settings import Semantics
 if TYPE_CHECKING:
     from ukernel.explorers.explorer import Explorer
 
-KINDS = ("passes", "steps", "dominance", "lanes")
+KINDS = ("passes", "steps", "dominance", "lanes", "pipeline")
 
 
 def explore(
@@ -26,11 +26,14 @@ def explore(
     inputs: InputChoice = None,
     semantics: Semantics | str | None = None,
     traits: TraitOverrides | str | None = None,
+    level: str | None = None,
 ) -> Explorer:
     """An explorer of the main function, for a notebook: "passes", "steps", "dominance" or "lanes".
 
     The pass explorer starts with `passes` as its pipeline, and that of lanes with the one pass;
     the others explore what they give. `inputs` are those that the controls offer.
+
+    "pipeline" steps along what `check_pipeline` finds at that `level`, for the whole program.
     """
     require_type(program, Program, "explore takes a program (use ukernel.parse)")
     if not isinstance(kind, str) or kind not in KINDS:
@@ -38,6 +41,17 @@ def explore(
         raise InvalidRequest(f"there is no explorer called {kind}.{hint}")
     if not find_spec("ipywidgets"):
         raise InvalidRequest("an explorer needs ipywidgets: run `pip install ipywidgets`.")
+    if kind == "pipeline":
+        from ukernel.explorers.pipeline import PipelineExplorer
+        from ukernel.pipeline.result import check_pipeline
+
+        if passes:
+            raise InvalidRequest("the real pipeline has its own passes. Give a level, such as -O2.")
+        return PipelineExplorer(
+            check_pipeline(program, level, inputs=inputs, semantics=semantics)._view
+        )
+    if level is not None:
+        raise InvalidRequest(f"a level such as {level} is only for the explorer called pipeline.")
     from ukernel.explorers.dominance import DominanceExplorer
     from ukernel.explorers.lanes import LanesExplorer
     from ukernel.explorers.passes import PassExplorer

@@ -5,6 +5,7 @@ its help. Running, %help and completion all read the table `COMMANDS`. The comma
 in `commands/`, and docs/contributing.md shows how to add one.
 """
 
+import re
 import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -79,6 +80,12 @@ class Request:
         if words and not is_keyword and self.session.names_program(words[-1]):
             return self.session.program(words.pop())
         return self.session.program()
+
+    def take_level(self) -> str | None:
+        """Remove the word that names a level of the optimizer, such as -O2, if there is one."""
+        levels = [word for word in self.words if re.fullmatch(r"-[Oo0].*|O[0-9sz]", word)]
+        self.words = [word for word in self.words if word not in levels]
+        return levels[-1] if levels else None
 
     def only_program(self) -> Program:
         """The program, for a command that has no other words left."""

@@ -51,7 +51,7 @@ LOOKS = {
     "added": Look(RED, "2px solid", "+", 0.2),
 }
 
-TONES = {"good": (GREEN, "✓"), "bad": (RED, "✗"), "open": (AMBER, "?")}
+TONES = {"good": (GREEN, "✓"), "bad": (RED, "✗"), "open": (AMBER, "?"), "alert": (AMBER, "⚠")}
 VERDICT_TONES = {"refines": "good", "wrong": "bad", "unknown": "open"}
 
 

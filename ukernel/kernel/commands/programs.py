@@ -156,19 +156,25 @@ def narrow(request: Request) -> Iterator[Drawn]:
 
 
 @command(
-    "%explore [passes|steps|dominance|lanes] [PROGRAM]",
+    "%explore [passes|steps|dominance|lanes|pipeline] [PROGRAM]",
     *("--passes", "--input", "--semantics", "--traits"),
     keywords=lambda: explorers.KINDS,
     example="%explore passes --passes cse,licm",
 )
 def explore(request: Request) -> Iterator[object]:
-    """Open an explorer: try passes, step through an execution, or see what a block dominates."""
-    program = single(request.take_program(explorers.KINDS, most=1))
+    """Open an explorer: try passes, step through an execution, or see what a block dominates.
+
+    `%explore pipeline` steps along LLVM's real optimizer, and takes a level such as -O1.
+    """
+    level = request.take_level()
+    program = request.take_program(explorers.KINDS, most=1)
     kind = request.words[0] if request.words else "passes"
     if kind not in explorers.KINDS:
         hint = suggestion(kind, [*explorers.KINDS, *request.session.program_names])
         raise InvalidRequest(f"the explorers are {', '.join(explorers.KINDS)}; not {kind}.{hint}")
-    options = request.run_options(program)
+    if kind != "pipeline":
+        program = single(program)
+    options = request.run_options(program[program._roots[0]] if program.functions else program)
     yield explorers.explore(
         program,
         kind,
@@ -178,6 +184,7 @@ def explore(request: Request) -> Iterator[object]:
         traits=request.traits,
         inputs=options["inputs"] or None,
         semantics=options["semantics"] or None,
+        level=level,
     )
 
 

@@ -1,0 +1,188 @@
+"""Judges each step of a pipeline: does the module after it refine the one before?
+
+A step is checked as any two modules are, public function by public function. But a function is
+passed over if nothing that it can reach has changed, and so most steps cost one or two checks.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+from ukernel.api.checking import check, each_report
+from ukernel.api.excuses import known_flaw
+from ukernel.api.obligations import Pair
+from ukernel.api.program import Program
+from ukernel.api.reports import Report, Verdict
+from ukernel.engines.budget import progress
+from ukernel.engines.judge.comparison import Comparison
+from ukernel.inputs.choices import InputChoice
+from ukernel.ir.errors import NotModeled, UkernelError
+from ukernel.linking.drivers import first_calls
+from ukernel.linking.interface import Mismatch
+from ukernel.linking.matching import public_state
+from ukernel.linking.symbols import Linkage, symbols_of
+from ukernel.phrases import Phrase, plain
+from ukernel.pipeline.stages import Stage
+from ukernel.records import record
+from ukernel.semantics.settings import Semantics
+from ukernel.views.words import error_sentence
+
+# A pipeline has dozens of steps, so each gets this share of the effort of one check.
+_SHARE = 1 / 2
+_PRIVATE_STATE = (
+    "The step may rest on the values that the static {names} can ever hold. It is right on the "
+    "first call, and later calls are not modeled."
+)
+
+
+@record
+class Question:
+    """What the user asked."""
+
+    # The one function to judge, or None for all that the module offers.
+    function: str | None
+    inputs: InputChoice
+    semantics: Semantics | str | None
+    effort: float
+
+
+@record(eq=False)
+class Judgment:
+    """The verdict on one step for one symbol. With a `doubt`, that stands in for the report."""
+
+    symbol: str
+    report: Report | None
+    doubt: str = ""
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.report.verdict if self.report is not None else Verdict.UNKNOWN
+
+    @cached_property
+    def known_flaw(self) -> str:
+        """If it is wrong only in a way that LLVM is known to be, the sentences that say so."""
+        outcome = self.report._outcome if self.report is not None else None
+        return known_flaw(outcome) if isinstance(outcome, Comparison) else ""
+
+    @cached_property
+    def reason(self) -> Phrase:
+        if self.report is None:
+            return [self.doubt]
+        found = self.report._reason_phrase
+        is_said = self.known_flaw in plain(found)
+        return found if is_said else [self.known_flaw, " As IR: ", *found]
+
+
+@record(eq=False)
+class JudgedStep:
+    number: int
+    before: Stage
+    after: Stage
+    changed: frozenset[str]
+    # The worst comes first. There are none if the step touched nothing that can run.
+    judgments: tuple[Judgment, ...]
+
+    @property
+    def name(self) -> str:
+        return self.after.dump.pass_name
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.judgments[0].verdict if self.judgments else Verdict.REFINES
+
+
+def judged_steps(stages: Sequence[Stage], question: Question) -> list[JudgedStep]:
+    """Those that change the meaning of the code, or that we cannot read."""
+    steps: list[JudgedStep] = []
+    for done, (before, after) in enumerate(pairwise(stages)):
+        progress.get()("Judging each step", done / len(stages))
+        changed = after.changes_since(before)
+        if before.program and after.program:
+            if question.function:
+                main = [
+                    s.needed_by(s.program[question.function]._function) for s in (before, after)
+                ]
+                changed &= main[0] | main[1]
+            if not changed:
+                continue
+        judgments = sorted(_judgments(before, after, changed, question), key=_badness)
+        steps.append(JudgedStep(len(steps) + 1, before, after, frozenset(changed), (*judgments,)))
+    return steps
+
+
+def _badness(judgment: Judgment) -> int:
+    return [Verdict.WRONG, Verdict.UNKNOWN, Verdict.REFINES].index(judgment.verdict)
+
+
+def _judgments(
+    before: Stage, after: Stage, changed: set[str], question: Question
+) -> Iterator[Judgment]:
+    source, target = before.reading, after.reading
+    if not isinstance(source, Program) or not isinstance(target, Program):
+        when, error = ("after", target) if isinstance(target, UkernelError) else ("before", source)
+        assert isinstance(error, UkernelError)
+        yield Judgment("", None, f"The IR {when} it cannot be read. {error_sentence(error)}")
+        return
+    if question.function:
+        source, target = source[question.function], target[question.function]
+
+    def is_affected(pair: Pair) -> bool:
+        sides = (before, pair.source), (after, pair.target)
+        functions = (
+            (stage, side._caller or side._module.functions[side.name]) for stage, side in sides
+        )
+        return any(changed & stage.needed_by(function) for stage, function in functions)
+
+    options: dict[str, Any] = {"semantics": question.semantics, "effort": question.effort * _SHARE}
+    # The checks report progress of their own, which would hide that of the pipeline.
+    listener = progress.set(lambda task, fraction: None)
+    try:
+        found = list(
+            each_report(
+                source,
+                target,
+                inputs=question.inputs,
+                by_name=True,
+                is_wanted=is_affected,
+                **options,
+            )
+        )
+    finally:
+        progress.reset(listener)
+    for outcome in found:
+        if isinstance(outcome, UkernelError):
+            yield Judgment("", None, error_sentence(outcome))
+        elif outcome.verdict == "wrong" and not after.dump.functions:
+            yield _in_a_reachable_state(outcome, options)
+        else:
+            yield Judgment(outcome._subject, outcome)
+
+
+def _in_a_reachable_state(report: Report, options: dict[str, Any]) -> Judgment:
+    """A check lets a static variable hold anything. But a pass on the whole module sees every
+    store to it, and may count on more. So such a fault is believed only if a first call shows it.
+    """
+    outcome, judgment = report._outcome, Judgment(report._subject, report)
+    if not isinstance(outcome, Comparison):
+        return judgment
+    sides, symbols = (report.source, report.target), symbols_of(report.source._module)
+    names = [
+        f"@{buffer.symbol}"
+        for buffer in outcome.domain.buffers
+        if buffer.symbol in symbols and not buffer.is_fixed
+        if symbols[buffer.symbol].linkage is Linkage.LOCAL
+    ]
+    if not names or outcome.source.function.runs_first:
+        return judgment
+    reads = public_state([(sides[0]._function, sides[1]._function)])
+    try:
+        first = check(
+            *(p._called_by(first_calls(p._module, [p._function], reads)) for p in sides), **options
+        )
+    except NotModeled as error:
+        return Judgment(judgment.symbol, None, error_sentence(error))
+    if first.verdict != "refines":
+        return replace(judgment, report=first)
+    return Judgment(judgment.symbol, None, _PRIVATE_STATE.format(names=", ".join(names)))
