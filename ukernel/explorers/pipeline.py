@@ -2,8 +2,9 @@
 
 from ukernel.explorers.controls import Stepping, button, menu, row
 from ukernel.explorers.explorer import Explorer
-from ukernel.pipeline.view import PipelineView, title_of
-from ukernel.views.document import Document, Paragraph
+from ukernel.pipeline.view import PipelineView
+from ukernel.pipeline.wording import title_of
+from ukernel.views.document import Document
 from ukernel.views.style import sign_of
 
 
@@ -43,9 +44,4 @@ class PipelineExplorer(Explorer):
         pipeline, number = self._pipeline, self._stepping.slider.value
         self._stepping.limit(len(pipeline.steps))
         self._menu.index = number
-        if number == 0:
-            return pipeline.overview()
-        step = pipeline.step_view(pipeline.steps[number - 1])
-        if number in pipeline.turns:
-            return step
-        return [*step, Paragraph(["What it does"], "heading"), *pipeline.outcomes(number)]
+        return pipeline.step_view(pipeline.steps[number - 1]) if number else pipeline.overview()

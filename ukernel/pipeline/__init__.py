@@ -4,6 +4,7 @@
 | `steps.py` | Whether each step refines |
 | `story.py` | What the program does along the way, and the steps at which that changes |
 | `losses.py` | The tests, loops and calls that a step removes |
-| `view.py`, `diff.py`, `glossary.py` | All that as a document |
+| `face_value.py` | The program with its promises ignored |
+| `view.py`, `wording.py`, `diff.py`, `glossary.py` | All that as a document |
 | `result.py` | The public function and its result |
 """

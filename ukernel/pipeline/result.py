@@ -17,10 +17,11 @@ from ukernel.ir.errors import InvalidRequest, require_type, within_means
 from ukernel.ir.promises import find
 from ukernel.linking.symbols import symbols_of
 from ukernel.phrases import plain
-from ukernel.pipeline import view
+from ukernel.pipeline import wording
 from ukernel.pipeline.stages import Stage, code_of, stages_of
 from ukernel.pipeline.steps import JudgedStep, Question, judged_steps
 from ukernel.pipeline.story import Case, Outcome, cases_of
+from ukernel.pipeline.view import PipelineView
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
@@ -36,7 +37,7 @@ _FIT_TO_CALLERS = "the optimizer may fit it to its callers, or delete it"
 class PipelineStep(Drawn):
     """One run of one pass that changed the code. It displays as its verdict and its diff."""
 
-    def __init__(self, step: JudgedStep, whole: view.PipelineView) -> None:
+    def __init__(self, step: JudgedStep, whole: PipelineView) -> None:
         self._step, self._whole = step, whole
         self.number, self.name, self.verdict = step.number, step.name, step.verdict
         self.functions = step.after.dump.functions
@@ -45,7 +46,7 @@ class PipelineStep(Drawn):
 
     @property
     def reason(self) -> str:
-        return plain(view.reason_for(self._step))
+        return plain(wording.reason_for(self._step))
 
     @property
     def reports(self) -> list[Report]:
@@ -56,7 +57,7 @@ class PipelineStep(Drawn):
         found = {"step": self.number, "pass": self.name, "functions": list(self.functions)}
         found |= {"verdict": str(self.verdict), "reason": self.reason}
         if self.verdict == "wrong":
-            found["known_flaw"] = view.is_known_flaw(self._step)
+            found["known_flaw"] = self._step.is_known_flaw
             example = self.reports[0].to_dict().get("counterexample")
             found |= {"counterexample": example} if example else {}
         return found
@@ -79,13 +80,17 @@ class PipelineOutcome:
         self.steps = [steps[turn.step.number - 1] for turn in case.turns]
 
     def to_dict(self) -> dict[str, Any]:
-        case, notation = self._case, view.notation_for(self._case)
+        case, notation = self._case, wording.notation_for(self._case)
 
         def lines(outcome: Outcome) -> list[str]:
-            return [plain(line) for line in view.outcome_lines(case, outcome)]
+            return [plain(line) for line in wording.outcome_lines(case, outcome)]
 
         turns = [
-            {"step": turn.step.number, "pass": turn.step.name, "effect": view.effect_of(case, turn)}
+            {
+                "step": turn.step.number,
+                "pass": turn.step.name,
+                "effect": wording.effect_of(case, turn),
+            }
             | {"changes_outcome": turn.changes_behavior, "after": lines(turn.after)}
             for turn in case.turns
         ]
@@ -94,12 +99,12 @@ class PipelineOutcome:
             "input": {name: notation.argument(value).text for name, value in case.input.items()},
             "unoptimized": lines(case.first),
             "optimized": lines(case.last),
-            "fault": view.fault_of(case) or None,
+            "fault": wording.fault_of(case) or None,
             "steps": turns,
         }
 
     def __repr__(self) -> str:
-        return f"<the outcome of {plain(view.call_of(self._case))}>"
+        return f"<the outcome of {plain(wording.call_of(self._case))}>"
 
 
 class Pipeline(Drawn):
@@ -150,7 +155,7 @@ class Pipeline(Drawn):
         }
 
     @cached_property
-    def _view(self) -> view.PipelineView:
+    def _view(self) -> PipelineView:
         start, question, program = self._stages[0], self._question, self.unoptimized
         with within_means():
             cases = cases_of(start, self._steps, question)
@@ -163,7 +168,7 @@ class Pipeline(Drawn):
             notes.append(f"Only @{question.function} was judged, with all that it calls.")
         said = caveats(program._semantics(question.semantics), notes)
         idle = len(self._stages) - 1 - len(self._steps)
-        return view.PipelineView(self.level, start, self._steps, cases, idle, said)
+        return PipelineView(self.level, self._steps, cases, idle, said)
 
     def _draw(self) -> Document:
         return self._view.document()

@@ -92,6 +92,11 @@ class JudgedStep:
     def verdict(self) -> Verdict:
         return self.judgments[0].verdict if self.judgments else Verdict.REFINES
 
+    @property
+    def is_known_flaw(self) -> bool:
+        wrong = [each for each in self.judgments if each.verdict == "wrong"]
+        return bool(wrong) and all(each.known_flaw for each in wrong)
+
 
 def judged_steps(stages: Sequence[Stage], question: Question) -> list[JudgedStep]:
     """Those that change the meaning of the code, or that we cannot read."""

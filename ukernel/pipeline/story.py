@@ -2,12 +2,13 @@
 
 If a program has UB then every step refines, whatever it does, and so verdicts alone tell a student
 nothing. A *case* is one function on one input. It is run at each stage, and a step is a *turn* if
-the case does something else after it, or has other UB, or has lost a test that came too late.
+the case does something else after it, if only at face value; or has other UB; or has lost a test
+that came too late.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,12 +22,14 @@ from ukernel.engines.executable import Executable, on_equal_terms, shared_domain
 from ukernel.engines.findings import BehaviorSet, Finding
 from ukernel.engines.judge.comparison import Comparison
 from ukernel.engines.judge.survey import Survey
+from ukernel.engines.limits import Remedy
 from ukernel.inputs.choices import InputChoice, read_choice
 from ukernel.inputs.domain import Domain, Input, domain_of
 from ukernel.inputs.samples import telling_input
 from ukernel.ir.errors import NotModeled, UkernelError, source_of
 from ukernel.ir.nodes import Function, Op
 from ukernel.linking.symbols import symbols_of
+from ukernel.pipeline.face_value import at_face_value
 from ukernel.pipeline.losses import Feature, comes_too_late, lost_between
 from ukernel.pipeline.stages import Stage
 from ukernel.pipeline.steps import JudgedStep, Question
@@ -36,8 +39,9 @@ from ukernel.semantics.values import Cause
 from ukernel.views.words import error_sentence
 
 _MOST_CASES = 3
-# A case is run at dozens of stages, so each run gets this share of the effort.
+# Of the effort: the share for the search for inputs, and those that a first run tries in turn.
 _SHARE = 1 / 4
+_SHARES = (1 / 256, 1 / 16, 1)
 # No caller in C passes these, and it is no news that a pass changes what comes of them.
 _PLAIN = "no-poison no-undef"
 
@@ -80,15 +84,19 @@ class Outcome:
 @record(eq=False)
 class Turn:
     step: JudgedStep
+    # The latest outcome that is known, and the number of its step. Those between ran too long.
     before: Outcome
+    since: int
     after: Outcome
     lost: Sequence[Feature]
     # The test that it removes because UB comes first whenever that test would fail.
     late_test: Feature | None
+    # The same two at face value, if the step changes that.
+    at_face_value: tuple[Outcome, Outcome] | None
 
     @property
     def changes_behavior(self) -> bool:
-        return self.before.behaviors != self.after.behaviors
+        return self.after.is_known and self.before.behaviors != self.after.behaviors
 
 
 @dataclass(eq=False)
@@ -100,6 +108,7 @@ class Case:
     start: Stage
     steps: Sequence[JudgedStep]
     question: Question
+    is_at_face_value: bool = False
     _outcomes: dict[int, Outcome] = field(default_factory=dict)
 
     def after(self, number: int) -> Outcome:
@@ -107,15 +116,16 @@ class Case:
         # A step that changed nothing within its reach needs no new run.
         while number and not self._is_touched_by(self.steps[number - 1]):
             number -= 1
-        if number not in self._outcomes:
-            self._outcomes[number] = self.run(
-                self.steps[number - 1].after if number else self.start
-            )
-        return self._outcomes[number]
+        if number and number not in self._outcomes:
+            self._outcomes[number] = self.run(self.steps[number - 1].after)
+        return self._outcomes[number] if number else self.first
+
+    def run(self, stage: Stage) -> Outcome:
+        return self._run(stage, self._start[1])
 
     @property
     def first(self) -> Outcome:
-        return self.after(0)
+        return self._start[0]
 
     @property
     def last(self) -> Outcome:
@@ -127,26 +137,43 @@ class Case:
         return are_known and self.first.behaviors != self.last.behaviors
 
     @cached_property
+    def at_face_value(self) -> "Case | None":
+        """The same case with all promises ignored, if that does away with its UB and poison."""
+        if not self.first.causes:
+            return None
+        twin = replace(self, is_at_face_value=True, _outcomes={})
+        return twin if twin.first.is_known and not twin.first.causes else None
+
+    @cached_property
     def turns(self) -> list[Turn]:
         # Refinement only removes behaviors. So if both ends agree, so do all stages between.
         if not self.first.is_known or not (self.first.causes or self.differs):
             return []
-        turns, before = [], self.first
+        turns, before, since = [], self.first, 0
         for step in self.steps:
             after = self.after(step.number)
-            if after is before or not after.is_known:
-                continue
-            lost = lost_between(self._functions(before.stage), self._functions(after.stage))
-            late = (t for t in lost for op in before.culprits if _is_late(t, op))
-            turn = Turn(step, before, after, lost, next(late, None))
-            if turn.changes_behavior or turn.late_test or before.faults != after.faults:
-                turns.append(turn)
-            before = after
+            if after is not self.after(step.number - 1):
+                turn = self._turn(step, before, since, after)
+                turns += [turn] * _is_worth_telling(turn)
+            if after.is_known:
+                before, since = after, step.number
         return turns
 
+    def _turn(self, step: JudgedStep, before: Outcome, since: int, after: Outcome) -> Turn:
+        lost = lost_between(self._functions(before.stage), self._functions(after.stage))
+        if since < step.number - 1:
+            lost = lost_between(self._functions(step.before), self._functions(step.after))
+        late = (each for each in lost for op in before.culprits if _is_late(each, op))
+        plain = None
+        if before.causes and (twin := self.at_face_value):
+            old, new = twin.after(step.number - 1), twin.after(step.number)
+            if old.is_known and new.is_known and not new.causes and old.behaviors != new.behaviors:
+                plain = old, new
+        return Turn(step, before, since, after, lost, next(late, None), plain)
+
     def _functions(self, stage: Stage) -> list[Function]:
-        assert stage.program is not None
-        return reachable_from(stage.program._module.functions[self.function])
+        function = stage.program._module.functions.get(self.function) if stage.program else None
+        return reachable_from(function) if function else []
 
     def _is_touched_by(self, step: JudgedStep) -> bool:
         return any(
@@ -156,19 +183,44 @@ class Case:
             for stage in (step.before, step.after)
         )
 
-    def run(self, stage: Stage) -> Outcome:
+    @cached_property
+    def _start(self) -> tuple[Outcome, float]:
+        """The first outcome, and the effort for later ones.
+
+        That is a few times what the first one needed, since a step may well make a loop endless.
+        """
+        for share in _SHARES:
+            outcome = self._run(self.start, self.question.effort * share)
+            limit = outcome.behaviors.limit
+            if limit is None or limit.remedy is not Remedy.MORE_EFFORT:
+                break
+        return outcome, self.question.effort * min(1, 4 * share)
+
+    def _run(self, stage: Stage, effort: float) -> Outcome:
         try:
-            if not isinstance(stage.reading, Program):
-                raise stage.reading
-            executable = _executable(stage.reading[self.function], self.question)
+            if not isinstance(program := stage.reading, Program):
+                raise program
+            program = at_face_value(program) if self.is_at_face_value else program
+            executable = _executable(program[self.function], self.question)
             # The first stage's domain says where the buffers lie, and so must serve for all.
-            given = Input(self.input.items(), self.domain) if self.input else None
+            is_given = bool(self.input or self.domain.chosen)
+            given = Input(self.input.items(), self.domain) if is_given else None
             domain = domain_of(list(executable.plans), executable.semantics, given)
-            budget = Budget(self.question.effort * _SHARE)
-            survey = Survey(executable, domain, domain, budget, "auto")
-            return Outcome(stage, survey.at(self.input if given else telling_input(domain)))
+            survey = Survey(executable, domain, domain, Budget(effort), "auto")
+            return Outcome(stage, survey.at(self.input if is_given else telling_input(domain)))
         except UkernelError as error:
             return Outcome(stage, BehaviorSet(), error_sentence(error))
+
+
+def _is_worth_telling(turn: Turn) -> bool:
+    if turn.changes_behavior or turn.late_test or turn.at_face_value:
+        return True
+    if turn.since < turn.step.number - 1:
+        return False
+    if not turn.after.is_known:
+        # A run that came to an end no longer does, as far as we can tell.
+        return not turn.after.trouble and any(each.kind == "test" for each in turn.lost)
+    return turn.before.faults != turn.after.faults
 
 
 def _is_late(feature: Feature, culprit: Op) -> bool:
