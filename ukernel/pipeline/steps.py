@@ -4,6 +4,7 @@ A step is checked as any two modules are, public function by public function. Bu
 passed over if nothing that it can reach has changed, and so most steps cost one or two checks.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from ukernel.api.program import Program
 from ukernel.api.reports import Report, Verdict
 from ukernel.engines.budget import progress
 from ukernel.engines.judge.comparison import Comparison
+from ukernel.engines.limits import Remedy
 from ukernel.inputs.choices import InputChoice
 from ukernel.ir.errors import NotModeled, UkernelError
 from ukernel.linking.drivers import first_calls
@@ -29,8 +31,9 @@ from ukernel.records import record
 from ukernel.semantics.settings import Semantics
 from ukernel.views.words import error_sentence
 
-# A pipeline has dozens of steps, so each gets this share of the effort of one check.
-_SHARE = 1 / 2
+# A pipeline has dozens of steps, so each gets a share of the effort of one check. A function that
+# has used up its share will most likely do so at the next step too, and so moves down this list.
+_SHARES = (1 / 2, 1 / 8, 1 / 32, 1 / 32, 1 / 128)
 _PRIVATE_STATE = (
     "The step may rest on the values that the static {names} can ever hold. It is right on the "
     "first call, and later calls are not modeled."
@@ -59,6 +62,13 @@ class Judgment:
     @property
     def verdict(self) -> Verdict:
         return self.report.verdict if self.report is not None else Verdict.UNKNOWN
+
+    @property
+    def ran_out(self) -> bool:
+        """Whether it is unknown for want of effort."""
+        outcome = self.report._outcome if self.report is not None else None
+        limit = outcome.finding.limit if isinstance(outcome, Comparison) else None
+        return limit is not None and limit.remedy is not Remedy.NONE
 
     @cached_property
     def known_flaw(self) -> str:
@@ -101,6 +111,7 @@ class JudgedStep:
 def judged_steps(stages: Sequence[Stage], question: Question) -> list[JudgedStep]:
     """Those that change the meaning of the code, or that we cannot read."""
     steps: list[JudgedStep] = []
+    misses = Counter[str]()
     for done, (before, after) in enumerate(pairwise(stages)):
         progress.get()("Judging each step", done / len(stages))
         changed = after.changes_since(before)
@@ -112,7 +123,8 @@ def judged_steps(stages: Sequence[Stage], question: Question) -> list[JudgedStep
                 changed &= main[0] | main[1]
             if not changed:
                 continue
-        judgments = sorted(_judgments(before, after, changed, question), key=_badness)
+        judgments = sorted(_judgments(before, after, changed, question, misses), key=_badness)
+        misses.update(each.symbol for each in judgments if each.ran_out)
         steps.append(JudgedStep(len(steps) + 1, before, after, frozenset(changed), (*judgments,)))
     return steps
 
@@ -122,7 +134,7 @@ def _badness(judgment: Judgment) -> int:
 
 
 def _judgments(
-    before: Stage, after: Stage, changed: set[str], question: Question
+    before: Stage, after: Stage, changed: set[str], question: Question, misses: Counter[str]
 ) -> Iterator[Judgment]:
     source, target = before.reading, after.reading
     if not isinstance(source, Program) or not isinstance(target, Program):
@@ -140,29 +152,32 @@ def _judgments(
         )
         return any(changed & stage.needed_by(function) for stage, function in functions)
 
-    options: dict[str, Any] = {"semantics": question.semantics, "effort": question.effort * _SHARE}
-    # The checks report progress of their own, which would hide that of the pipeline.
-    listener = progress.set(lambda task, fraction: None)
-    try:
-        found = list(
-            each_report(
-                source,
-                target,
-                inputs=question.inputs,
-                by_name=True,
-                is_wanted=is_affected,
-                **options,
-            )
-        )
-    finally:
-        progress.reset(listener)
-    for outcome in found:
-        if isinstance(outcome, UkernelError):
-            yield Judgment("", None, error_sentence(outcome))
-        elif outcome.verdict == "wrong" and not after.dump.functions:
-            yield _in_a_reachable_state(outcome, options)
-        else:
-            yield Judgment(outcome._subject, outcome)
+    def share_of(name: str) -> float:
+        return _SHARES[min(misses[name], len(_SHARES) - 1)]
+
+    for share in sorted({_SHARES[0], *map(share_of, misses)}, reverse=True):
+
+        def is_wanted(pair: Pair, share: float = share) -> bool:
+            return share_of(pair.source.name) == share and is_affected(pair)
+
+        options: dict[str, Any] = {"semantics": question.semantics}
+        options["effort"] = question.effort * share
+        # The checks report progress of their own, which would hide that of the pipeline.
+        listener = progress.set(lambda task, fraction: None)
+        try:
+            chosen = {"inputs": question.inputs, "by_name": True, "is_wanted": is_wanted}
+            found = list(each_report(source, target, **options | chosen))
+        finally:
+            progress.reset(listener)
+        for outcome in found:
+            if isinstance(outcome, UkernelError):
+                yield Judgment("", None, error_sentence(outcome))
+            elif outcome._cause and share != _SHARES[0]:
+                continue  # It is about no one function, and so came with the first share too.
+            elif outcome.verdict == "wrong" and not after.dump.functions:
+                yield _in_a_reachable_state(outcome, options)
+            else:
+                yield Judgment(outcome._subject, outcome)
 
 
 def _in_a_reachable_state(report: Report, options: dict[str, Any]) -> Judgment:

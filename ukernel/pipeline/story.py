@@ -21,6 +21,7 @@ from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable, on_equal_terms, shared_domain
 from ukernel.engines.findings import BehaviorSet, Finding
 from ukernel.engines.judge.comparison import Comparison
+from ukernel.engines.judge.scenarios import Circumstance, other_cases
 from ukernel.engines.judge.survey import Survey
 from ukernel.engines.limits import Remedy
 from ukernel.inputs.choices import InputChoice, read_choice
@@ -39,6 +40,7 @@ from ukernel.semantics.values import Cause
 from ukernel.views.words import error_sentence
 
 _MOST_CASES = 3
+_LAYOUTS = (Circumstance.LAID_UPWARD, Circumstance.LAID_DOWNWARD)
 # Of the effort: the share for the search for inputs, and those that a first run tries in turn.
 _SHARE = 1 / 4
 _SHARES = (1 / 256, 1 / 16, 1)
@@ -109,6 +111,8 @@ class Case:
     steps: Sequence[JudgedStep]
     question: Question
     is_at_face_value: bool = False
+    # How the variables lie in memory, if that matters.
+    layout: Circumstance | None = None
     _outcomes: dict[int, Outcome] = field(default_factory=dict)
 
     def after(self, number: int) -> Outcome:
@@ -207,6 +211,8 @@ class Case:
             given = Input(self.input.items(), self.domain) if is_given else None
             domain = domain_of(list(executable.plans), executable.semantics, given)
             survey = Survey(executable, domain, domain, Budget(effort), "auto")
+            if self.layout:
+                survey = dict(other_cases(survey, survey)).get(self.layout, survey)
             return Outcome(stage, survey.at(self.input if is_given else telling_input(domain)))
         except UkernelError as error:
             return Outcome(stage, BehaviorSet(), error_sentence(error))
@@ -275,6 +281,9 @@ class _Search:
         except NotModeled:
             return [self._case(name, Domain(()), Input(()))]
         found = [self._case(name, domain, telling_input(domain))]
+        if domain.size == 1 and found[0].first.behaviors.limit:
+            placed = (replace(found[0], layout=each, _outcomes={}) for each in _LAYOUTS)
+            found = [case for case in placed if case.first.is_known and case.first.causes] or found
         last = self.steps[-1].after.program if self.steps else None
         if domain.size == 1 or last is None or name not in last.functions:
             return found

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ukernel.engines.judge.scenarios import Circumstance
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import source_of
 from ukernel.phrases import Phrase, Word, joined, plain
@@ -26,6 +27,7 @@ _LEFT_BY_A_PASS = {
     _UNREACHABLE: "the optimizer has cut the code off here",
     _POISON: "the optimizer has put poison in place of the undefined operation",
 }
+_ORDERS = {Circumstance.LAID_UPWARD: "their order", Circumstance.LAID_DOWNWARD: "reverse order"}
 
 
 def listed(words: Sequence[str]) -> str:
@@ -56,7 +58,8 @@ def notation_for(case: Case) -> Notation:
 
 def call_of(case: Case) -> Phrase:
     input = notation_for(case).input(case.input)
-    return [Word(case.function, "code"), *([" with ", *input] if input else [])]
+    layout = [f" (with its variables side by side, in {_ORDERS[case.layout]})"] if case.layout else []
+    return [Word(case.function, "code"), *([" with ", *input] if input else []), *layout]
 
 
 class _AfterAPass(Notation):
