@@ -124,7 +124,11 @@ def _opt(parser: ArgumentParser) -> None:
     step("-p", "--passes", type=lambda text: ("--passes", text), metavar="PASSES", help=names)
     tool = "a real tool as the pass, such as 'mlir-opt --cse'"
     step("--with", type=lambda command: ("--with", command), metavar="CMD", help=tool)
-    parser.add_argument("--check", action="store_true", help="judge every step, on standard error")
+    real = "run LLVM's real optimizer on C or LLVM IR: -O1, -O2, -O3, -Os or -Oz"
+    parser.add_argument("-O", dest="level", metavar="LEVEL", help=real)
+    judged = "judge every step: on standard error, or with -O in place of the result"
+    parser.add_argument("--check", action="store_true", help=judged)
+    parser.add_argument("--json", action="store_true", help="print the verdicts as JSON")
     _add_traits_flag(parser)
     _add_question_flags(parser)
 

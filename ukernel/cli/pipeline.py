@@ -1,4 +1,4 @@
-"""`ukernel opt FILE -O2`: LLVM's real optimizer, and with --check a verdict on each of its steps."""
+"""`ukernel opt FILE -O2`: LLVM's real optimizer, and with --check a verdict on each step."""
 
 import json
 from argparse import Namespace
@@ -29,6 +29,9 @@ def _run(options: Namespace) -> int:
     if options.json and not options.check:
         raise InvalidRequest("--json prints verdicts, and so needs --check.")
     program = read(options.file, options)
+    if level == "-O0" and program._compiled and not options.check:
+        print(read(options.file, options, [level]).text, end="")
+        return 0
     if not options.check:
         print(optimized_text(program, level), end="")
         return 0

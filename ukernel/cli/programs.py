@@ -65,6 +65,12 @@ def _steps(program: Program, options: Namespace) -> Iterator[tuple[str, Program]
 def optimize(options: Namespace) -> int:
     from ukernel.views.experiments import blame_view
 
+    if options.level is not None:
+        from ukernel.cli.pipeline import run_pipeline
+
+        return run_pipeline(options)
+    if options.json:
+        raise InvalidRequest("--json is for a level with --check, as in -O2 --check --json.")
     if not options.steps and options.file.lower().endswith(".c") and not options.check:
         print(read(options.file, options).text, end="")
         return 0

@@ -1,4 +1,4 @@
-"""Steps along LLVM's real pipeline: each pass's diff and verdict, and what the program then does."""
+"""Steps along LLVM's real pipeline: each pass's diff and verdict, and the outcome."""
 
 from ukernel.explorers.controls import Stepping, button, menu, row
 from ukernel.explorers.explorer import Explorer

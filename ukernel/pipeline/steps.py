@@ -22,7 +22,6 @@ from ukernel.engines.limits import Remedy
 from ukernel.inputs.choices import InputChoice
 from ukernel.ir.errors import NotModeled, UkernelError
 from ukernel.linking.drivers import first_calls
-from ukernel.linking.interface import Mismatch
 from ukernel.linking.matching import public_state
 from ukernel.linking.symbols import Linkage, symbols_of
 from ukernel.phrases import Phrase, plain

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ukernel.engines.judge.scenarios import Circumstance
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import source_of
-from ukernel.phrases import Phrase, Word, joined, plain
+from ukernel.phrases import Phrase, Word, joined
 from ukernel.pipeline.losses import Feature
 from ukernel.pipeline.steps import JudgedStep, Judgment
 from ukernel.pipeline.story import Case, Outcome, Turn
@@ -58,7 +58,9 @@ def notation_for(case: Case) -> Notation:
 
 def call_of(case: Case) -> Phrase:
     input = notation_for(case).input(case.input)
-    layout = [f" (with its variables side by side, in {_ORDERS[case.layout]})"] if case.layout else []
+    layout = (
+        [f" (with its variables side by side, in {_ORDERS[case.layout]})"] if case.layout else []
+    )
     return [Word(case.function, "code"), *([" with ", *input] if input else []), *layout]
 
 
@@ -97,7 +99,7 @@ def lines_after(case: Case, number: int) -> Cell:
         return lines
     return [
         *lines,
-        *([Word("If the UB is ignored: ", "note"), *l] for l in outcome_lines(case, twin)),
+        *([Word("If the UB is ignored: ", "note"), *each] for each in outcome_lines(case, twin)),
     ]
 
 
@@ -173,9 +175,5 @@ def _change_in(case: Case, turn: Turn) -> str:
     if _UNREACHABLE in news:
         return "It finds that UB is certain, and so cuts the code off with `unreachable`."
     if turn.at_face_value:
-        old, new = (" or ".join(map(plain, outcome_lines(case, o))) for o in turn.at_face_value)
-        return (
-            f"The program still has its UB. But if that is ignored, it {old} before this step, "
-            f"and {new} after it."
-        )
+        return "The UB is still there. But from here on, even ignoring it gives another outcome."
     return "The UB stays, in another form."

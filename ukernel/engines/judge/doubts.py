@@ -68,6 +68,8 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
     if max(_heap_alignments(target), default=0) > max(_heap_alignments(source), default=0):
         return Limit(Reason.NEW_HEAP_ALIGNMENT)
     has_tags = any(p.name.startswith("tbaa") for op in _ops(target) for p in op.promises.whole)
+    # The start of a program has made no accesses that a tag could be at odds with.
+    has_tags &= not source.function.runs_first
     if has_tags and has_new_tag(PointsTo(source.function), PointsTo(target.function)):
         return Limit(Reason.NEW_TBAA)
     if name := next(_newly_unnamed(source, target), None):
