@@ -7,6 +7,7 @@ Each file's RUN lines name its passes. A line for each function goes to standard
 from __future__ import annotations
 
 import re
+import resource
 import shlex
 import subprocess
 import sys
@@ -28,6 +29,7 @@ from ukernel.syntax import parts
 # These say how a test is run, and not what the pass is.
 _OF_THE_TEST = re.compile(r"%s|--?(split-input-file|verify-diagnostics|allow-unregistered).*")
 _FLAGS = ("--split-input-file", "--allow-unregistered-dialect")
+_PASS_SECONDS = 5
 _FUNCTION = re.compile(r"^( *)\w+\.func [^@\n]*@([\w.$-]+)\(.*\{$(?s:.*?)^\1}", re.MULTILINE)
 _ALIAS = re.compile(r"^([#!]\w+) = (.*)", re.MULTILINE)
 # Callers of the old type cannot be compared with those of the new one.
@@ -58,7 +60,9 @@ def printed(file: Path, flags: tuple[str, ...], work: Path) -> list[str]:
     kept = work / f"{file.stem}-{sha256(repr((file, flags)).encode()).hexdigest()[:8]}.mlir"
     if not kept.exists():
         command = [alive.find("mlir-opt") or "mlir-opt", *_FLAGS, *flags, file]
-        kept.write_bytes(subprocess.run(command, capture_output=True).stdout)
+        # Some tests are of a pass that once never ended.
+        limit = partial(resource.setrlimit, resource.RLIMIT_CPU, (_PASS_SECONDS, _PASS_SECONDS))
+        kept.write_bytes(subprocess.run(command, capture_output=True, preexec_fn=limit).stdout)
     return [part.lstrip("\n") for part in parts.split(kept.read_text(errors="replace"))]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 from ukernel.analysis.calls import reachable_from
@@ -16,6 +17,7 @@ from ukernel.engines.judge.closed_world import require_engine
 from ukernel.engines.judge.stages import judge_pair
 from ukernel.inputs.choices import InputChoice
 from ukernel.ir.errors import InvalidProgram, NotModeled, UkernelError, within_means
+from ukernel.ir.foreign import UnregisteredOp
 from ukernel.ir.nodes import Function
 from ukernel.linking.interface import Mismatch, changed_signature
 from ukernel.semantics.settings import Semantics
@@ -195,3 +197,12 @@ def _require_same_callees(source: Function, target: Function) -> None:
             twin = other.module.functions.get(callee.name)
             if callee.is_declaration and twin is not None and not twin.is_declaration:
                 raise NotModeled(f"one program defines {callee}, and the other only declares it.")
+    ours, theirs = (
+        {each.name: each for each in reachable_from(side) if isinstance(each, UnregisteredOp)}
+        for side in (source, target)
+    )
+    for old, new in product(ours.values(), theirs.values()):
+        is_altered = old.op_name == new.op_name and old.name not in theirs and new.name not in ours
+        if is_altered and not (old.is_canonical and new.is_canonical):
+            message = f"the two write the attributes of {old.op_name} differently. Whether they"
+            raise NotModeled(f"{message} mean the same is not known.", old.position)

@@ -63,13 +63,13 @@ def tokenize(pattern: re.Pattern[str], text: str) -> list[Token]:
             line += matched.count("\n")
             line_start = start + matched.rindex("\n") + 1
     if offset < len(text):
-        raise InvalidProgram(_stray(text, offset), Position(line, offset - line_start + 1))
+        raise InvalidProgram(why_no_token(text, offset), Position(line, offset - line_start + 1))
     # An error at the end points just past the last token, not at the blank lines after it.
     last = tokens[-1] if tokens else Token(END, "", 1, 1, 0)
     return [*tokens, Token(END, "", last.line, last.column + len(last.text), last.end)]
 
 
-def _stray(text: str, offset: int) -> str:
+def why_no_token(text: str, offset: int) -> str:
     """Why no token begins here."""
     character = text[offset]
     if text.startswith(('"', '%"', '@"'), offset):

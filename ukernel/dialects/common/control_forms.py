@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.foreign import ForeignOp, UnregisteredOp
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.registry import dialect_of
 from ukernel.ir.rules import types_of
@@ -204,13 +205,17 @@ class Call(Form):
     def check(self, op: Op) -> None:
         super().check(op)
         callee = callee_of(op)
-        if callee and callee.spelling != f"{dialect_of(op.definition).name}.func":
+        is_known = callee and not isinstance(callee, ForeignOp)
+        if callee and is_known and callee.spelling != f"{dialect_of(op.definition).name}.func":
             message = f"{op.spelling} cannot call {callee}, which is defined by {callee.spelling}."
             raise op.invalid(message)
 
     def show(self, printer: Printer, op: Op) -> str:
         from ukernel.syntax.mlir.promises import listed_entries, whole_entries
 
+        if isinstance(callee := callee_of(op), UnregisteredOp):
+            head = f"{lexer.quote(callee.op_name)}({printer.values(op.operands)})"
+            return f"{head}{callee.attributes} : {printer.signature(op)}"
         entries = listed_entries(op.promises, types_of(op.operands), types_of(op.results))
         call = self.show_call(printer, op, entries + whole_entries(op.promises.whole))
         return f"{op.spelling} {call} : {printer.signature(op)}"

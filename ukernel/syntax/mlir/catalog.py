@@ -3,6 +3,8 @@
 A defined op is found before this catalog is asked, so defining one needs no change here.
 """
 
+from difflib import get_close_matches
+
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
 from ukernel.ir.registry import Language, definitions
 from ukernel.syntax.spirv_catalog import is_dialect_op
@@ -11,7 +13,7 @@ from ukernel.syntax.tokens import word_set
 DIALECTS = word_set("""
     acc affine amdgpu amx arith arm_neon arm_sme arm_sve async bufferization builtin cf complex dlti
     emitc func gpu index irdl linalg llvm math memref ml_program mpi nvgpu nvvm omp pdl pdl_interp
-    ptr quant rocdl scf shape shard smt sparse_tensor spirv tensor test tosa transform ub vector
+    ptr quant rocdl scf shape shard smt sparse_tensor spirv tensor test test_dyn tosa transform ub vector
     wasmssa x86vector xegpu xevm
 """)
 
@@ -100,15 +102,42 @@ def is_real_op(spelling: str) -> bool:
     )
 
 
+def is_unregistered(spelling: str) -> bool:
+    """Whether it is an op of no dialect of MLIR's, or of the one that holds MLIR's test ops."""
+    dialect = spelling.partition(".")[0]
+    return dialect == "test" or dialect not in DIALECTS
+
+
+def _is_misspelled_dialect(spelling: str) -> bool:
+    """As in `artih.addi`: the rest is right, and the dialect is nearly so."""
+    dialect, _, name = spelling.partition(".")
+    owners = [each for each in _OTHER_OPS if is_real_op(f"{each}.{name}")]
+    is_jumbled = any(sorted(each) == sorted(dialect.lower()) for each in owners)
+    return is_jumbled or bool(get_close_matches(dialect[:80], owners, cutoff=0.66))
+
+
 def refusal(spelling: str, position: Position) -> InvalidProgram | NotModeled:
     """The error to raise for an op that has no definition."""
+    if spelling.startswith("test."):
+        return _without_grammar(spelling, position)
     if spelling == "module" or is_real_op(spelling):
         passes = (name for name, starts in _LOWERINGS.items() if spelling.startswith(starts))
         advice = "".join(f" Lower it first, with mlir-opt {name}." for name in passes)
         return NotModeled(f"{spelling} is not modeled.{advice}", position)
+    if "." in spelling and is_unregistered(spelling) and not _is_misspelled_dialect(spelling):
+        return _without_grammar(spelling, position)
     defined = definitions(Language.MLIR)
     if with_dialect := [known for known in defined if known.partition(".")[2] == spelling]:
         advice = f" Did you mean {min(with_dialect, key=lambda known: known.startswith('llvm'))}?"
     else:
         advice = suggestion(spelling[:80], [*defined, *_UNMODELED])
     return InvalidProgram(f"there is no op called {spelling[:80]}.{advice}", position)
+
+
+def _without_grammar(spelling: str, position: Position) -> NotModeled:
+    message = (
+        f"{spelling[:80]} is an unknown op, so only its generic form can be read, as in "
+        f'"{spelling[:80]}"(%x) : (i8) -> i8. If it is an op of your own, run the cell that '
+        "defines it."
+    )
+    return NotModeled(message, position)

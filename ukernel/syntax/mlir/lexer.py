@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection
 
-from ukernel.ir.errors import suggestion
+from ukernel.ir.errors import InvalidProgram, suggestion
 from ukernel.ir.types import MAX_WIDTH
-from ukernel.syntax.tokens import Token, Tokens
+from ukernel.syntax.tokens import Token, Tokens, why_no_token
 
 # What may follow a % or a ^.
 NAME = r"[0-9]+|[A-Za-z$._-][A-Za-z0-9$._-]*"
@@ -30,7 +30,25 @@ PATTERN = re.compile(
     re.VERBOSE,
 )
 
+# Between the angle brackets of its type or attribute, a dialect may use any character.
+_WITH_ANY_CHARACTER = rf'{PATTERN.pattern} | (?P<other> [^"] )'
+
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
+
+
+def tokens_of(text: str) -> Tokens:
+    try:
+        return Tokens(PATTERN, text)
+    except InvalidProgram:
+        tokens = Tokens(re.compile(_WITH_ANY_CHARACTER, re.VERBOSE), text)
+        while not tokens.at_end:
+            token = tokens.next()
+            if token.kind == "other":
+                raise token.invalid(why_no_token(text, token.offset)) from None
+            if token.kind in ("hash", "bang") and tokens.at("<"):
+                tokens.skip_group()
+        tokens.rewind(0)
+        return tokens
 
 
 def read_number(tokens: Tokens, what: str = "a number") -> int:

@@ -30,7 +30,7 @@ def lines(subject: Module | Function) -> list[Line]:
             headers += [] if foreigner_in(subject) else [text]
         elif text.lstrip('"').startswith(("spirv.EntryPoint", "spirv.ExecutionMode")):
             last += map(Line, text.split("\n"))
-        elif text.startswith(("#", "!")):
+        elif text.startswith(("#", "!", "{-#")):
             aliases += map(Line, text.split("\n"))
         else:
             body += map(Line, text.split("\n"))

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Sequence
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.foreign import UnregisteredOp
 from ukernel.ir.nodes import Block, Edge, Module, Op, Region, Value
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import INDEX, Type
 from ukernel.syntax import harmless
 from ukernel.syntax.mlir.aliasing import SCOPE_DECLARATION, AliasingReader
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
-from ukernel.syntax.mlir.catalog import refusal
+from ukernel.syntax.mlir.catalog import is_unregistered, refusal
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.lexer import read_int64, unquote
 from ukernel.syntax.mlir.older import name_today, refuse_older_form
 from ukernel.syntax.mlir.scopes import Scopes, Use
+from ukernel.syntax.mlir.unregistered import UnregisteredReader
 from ukernel.syntax.snippets import Snippet, end_with_return
 from ukernel.syntax.tokens import Token
 
@@ -29,6 +31,13 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
+def _declare(callee: UnregisteredOp, module: Module) -> None:
+    if not isinstance(module.functions.setdefault(callee.name, callee), UnregisteredOp):
+        message = f"an unknown op and a function that are both called {callee.name} are not modeled."
+        raise NotModeled(message, callee.position)
+    callee.module = module
+
+
 class Reader:
     def __init__(self, values: AttributeReader, home_dialect: str = "") -> None:
         self.tokens = values.tokens
@@ -40,6 +49,7 @@ class Reader:
         # Checks that must wait until every function has been read.
         self.later: list[Callable[[Module], None]] = []
         self._definitions = definitions(Language.MLIR)
+        self._unregistered: dict[Op, UnregisteredOp] = {}
 
     def use(self) -> Use:
         tokens = self.tokens
@@ -144,6 +154,7 @@ class Reader:
             last = region.blocks[-1]
             if not last.ops or not last.ops[-1].is_terminator:
                 last.append(Op(self._definitions[implied_end], position=closing.position))
+        self._require_known_terminators(region)
         self.scopes.leave()
         return region
 
@@ -220,6 +231,56 @@ class Reader:
 
     def _op(self) -> Op:
         names = self._result_names()
+        op = self._unregistered_op() if self._at_unregistered_op() else self._known_op()
+        named = sum(size for _, size in names)
+        if names and named != len(op.results):
+            message = f"{self._name_of(op)} has {count(len(op.results), 'result')} here, not {named}."
+            raise InvalidProgram(message, names[0][0].position)
+        start = 0
+        for name, size in names:
+            self.scopes.define(name, list(op.results[start : start + size]))
+            start += size
+        return op
+
+    def _name_of(self, op: Op) -> str:
+        return self._unregistered[op].op_name if op in self._unregistered else op.spelling
+
+    def _at_unregistered_op(self) -> bool:
+        if self.tokens.current.kind != "string":
+            return False
+        spelling = unquote(self.tokens.current)
+        if spelling.startswith(("std.", "spv.", "loop.")):
+            spelling = name_today(spelling, self.tokens, self.tokens.current.position)
+        return is_unregistered(spelling) and spelling not in self._definitions
+
+    def _unregistered_op(self) -> Op:
+        """It may do anything that a function of another module can, so it is a call to one."""
+        tokens = self.tokens
+        unknown = UnregisteredReader(self.values, tokens.next())
+        uses = tokens.bracketed("(", self.use)
+        if tokens.at("["):
+            raise unknown.refusal("may go to any of its successors")
+        unknown.read_properties()
+        if tokens.at("("):
+            raise unknown.refusal("may run its regions in any way")
+        unknown.read_attributes()
+        self.colon()
+        takes, gives = self.types.read_signature()
+        operands, callee = self.resolve(uses, takes), unknown.callee(takes, gives)
+        self.values.skip_location()
+        call, position = self._definitions["func.call"], callee.position
+        op = Op(call, operands, gives, {"callee": callee.name}, position=position)
+        self._unregistered[op] = callee
+        self.later.append(lambda module: _declare(callee, module))
+        return op
+
+    def _require_known_terminators(self, region: Region) -> None:
+        for block in region.blocks:
+            if block.ops and (callee := self._unregistered.get(block.ops[-1])):
+                message = f"{callee.op_name} is an unknown op, and ends a block."
+                raise NotModeled(f"{message} That is not modeled.", callee.position)
+
+    def _known_op(self) -> Op:
         token = self.tokens.current
         draft = self._start_op()
         form = draft.definition.form
@@ -231,16 +292,7 @@ class Reader:
             form.read(self, draft)
         form.complete(self, draft)
         self.values.skip_location()
-        op = draft.build()
-        named = sum(size for _, size in names)
-        if names and named != len(op.results):
-            message = f"{op.spelling} has {count(len(op.results), 'result')} here, not {named}."
-            raise InvalidProgram(message, names[0][0].position)
-        start = 0
-        for name, size in names:
-            self.scopes.define(name, list(op.results[start : start + size]))
-            start += size
-        return op
+        return draft.build()
 
     def _result_names(self) -> list[tuple[Token, int]]:
         """`%a, %b:2 =`, as each name with the number of results that it stands for."""
