@@ -4,7 +4,7 @@ import re
 
 MARKER = "// -----"
 # A longer run of dashes is only a ruler.
-_MARKER_LINE = re.compile(rf"^[ \t]*+{MARKER}(?!-).*", re.MULTILINE)
+_MARKER_LINE = re.compile(rf"^[ \t]*+{MARKER}(?!-).*|{MARKER}[ \t]*+$", re.MULTILINE)
 _CODE_LINE = re.compile(r"^[ \t]*+(?!//)\S", re.MULTILINE)
 
 

@@ -42,7 +42,7 @@ def _plain(op: Op, at: int, vector: Value) -> None:
     require(prod(type.shape) == 1 or has_contiguous_rows(memref), op, message)
 
 
-def _masked(op: Op) -> None:
+def masked_access(op: Op) -> None:
     _, type = _access(op, 0, op.operands[-1], extra=2)
     require(bool(type.shape), op, f"{op.spelling} needs a vector with a dimension.")
     same = mask_shape(op.operands[-2], op) == type.shape
@@ -109,26 +109,26 @@ def store(flow: Flow, vector: SymbolicValue, memref: SymbolicValue, *start: Symb
     _window(flow, memref, start, vector_type(vector, flow.op)).write(vector)
 
 
-_MASKED = (
+MASKED = (
     "$memref `[` $indices `]` `,` $mask `,` $vector "
     "attr-dict `:` type($memref) `,` type($mask) `,` type($vector)"
 )
-_MASKED_TYPES = "memref<2xi2>, vector<2xi1>, vector<2xi2>"
+MASKED_TYPES = "memref<2xi2>, vector<2xi1>, vector<2xi2>"
 
 
-def _masked_loading(op: Op) -> None:
-    _masked(op)
+def masked_loading(op: Op) -> None:
+    masked_access(op)
     require_one_type(op, [op.operands[-1], op.result])
 
 
 @VECTOR.op(
     "vector.maskedload",
     Format(
-        "memref, indices*, mask, vector -> result", f"{_MASKED} `into` type($result)", indices=INDEX
+        "memref, indices*, mask, vector -> result", f"{MASKED} `into` type($result)", indices=INDEX
     ),
     READS_MEMORY,
-    _masked_loading,
-    specimens=f"vector.maskedload %m[%i], %mask, %v : {_MASKED_TYPES} into vector<2xi2>",
+    masked_loading,
+    specimens=f"vector.maskedload %m[%i], %mask, %v : {MASKED_TYPES} into vector<2xi2>",
 )
 def masked_load(flow: Flow, memref: SymbolicValue, *operands: SymbolicValue) -> SymbolicValue:
     """Load the lanes that are on, and take the others from the last operand. A poison lane in the
@@ -140,10 +140,10 @@ def masked_load(flow: Flow, memref: SymbolicValue, *operands: SymbolicValue) -> 
 
 @VECTOR.op(
     "vector.maskedstore",
-    Format("memref, indices*, mask, vector ->", _MASKED, indices=INDEX),
+    Format("memref, indices*, mask, vector ->", MASKED, indices=INDEX),
     WRITES_MEMORY,
-    _masked,
-    specimens=f"vector.maskedstore %m[%c0], %mask, %v : {_MASKED_TYPES}",
+    masked_access,
+    specimens=f"vector.maskedstore %m[%c0], %mask, %v : {MASKED_TYPES}",
 )
 def masked_store(flow: Flow, memref: SymbolicValue, *operands: SymbolicValue) -> None:
     """Store the lanes that are on. A poison lane in the mask is UB."""

@@ -11,7 +11,7 @@ from ukernel.dialects.vector.masks import MASKABLE, Maskable, active_mask, is_of
 from ukernel.dialects.vector.shapes import VECTOR, Point
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
-from ukernel.ir.rules import numbers_of, require
+from ukernel.ir.rules import numbers_of, require, require_types
 from ukernel.ir.traits import PURE
 from ukernel.ir.types import FloatType, Type, VectorType
 from ukernel.semantics.bits import Bits
@@ -20,14 +20,14 @@ from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.readings import reads_loosely
-from ukernel.syntax.mlir.directives import Attribute, Integers
+from ukernel.syntax.mlir.directives import Attribute, Boolean, Integer, Integers
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.format import Format
 from ukernel.syntax.mlir.lexer import read_choice
 from ukernel.syntax.mlir.reader import Reader
 
 
-class _Kind(Attribute):
+class Kind(Attribute):
     """`<add>`"""
 
     def parse(self, reader: Reader, draft: Draft) -> str:
@@ -39,6 +39,9 @@ class _Kind(Attribute):
 
     def spell(self, value: str) -> str:
         return f"<{value}>"
+
+    def spell_entry(self, value: str) -> str:
+        return f"#vector.kind<{value}>"
 
 
 def _active_lanes(flow: Flow, kind: str, vector: SymbolicValue) -> dict[Point, SymbolicValue]:
@@ -89,7 +92,7 @@ def _implied_start(flow: Flow, kind: str, type: Type) -> SymbolicValue:
     Format(
         "vector, start? -> result",
         "$kind `,` $vector (`,` $start^)? $flags attr-dict `:` type($vector) `into` type($result)",
-        kind=_Kind(),
+        kind=Kind(),
         flags=FastMath(),
         start="result",
     ),
@@ -133,7 +136,7 @@ def _multi_reduction(op: Op) -> None:
     Format(
         "vector, start -> result",
         "$kind `,` $vector `,` $start attr-dict $dims `:` type($vector) `to` type($result)",
-        kind=_Kind(),
+        kind=Kind(),
         dims=Integers("reduction_dims"),
         start="result",
     ),
@@ -158,6 +161,52 @@ def multi_reduction(
     starts = shapes.lanes_of(flow, flow.use(start))
     totals = [combined(flow, kind, total, groups[point]) for point, total in starts.items()]
     return result_of(flow, totals) if isinstance(start.type, VectorType) else totals[0]
+
+
+def _scan(op: Op) -> None:
+    type, dim = shapes.vector_type(op.operands[0], op), op.attributes["dim"]
+    require(dim in range(len(type.shape)), op, f"{type} has no dimension {dim}.")
+    kept = tuple(size for at, size in enumerate(type.shape) if at != dim)
+    require_types(op.operands[1:], [VectorType(kept, type.element)], op, "the start must be")
+    kind = op.attributes["kind"]
+    require(kind in combiners(type.element), op, f"<{kind}> does not work on {type.element}.")
+
+
+@VECTOR.op(
+    "vector.scan",
+    Format(
+        "vector, start -> sums, last",
+        "$kind `,` $vector `,` $start attr-dict `:` type($vector) `,` type($start)",
+        kind=Kind(),
+        inclusive=Boolean(),
+        dim=Integer("reduction_dim"),
+        sums="vector",
+        last="start",
+    ),
+    PURE,
+    _scan,
+    specimens=[
+        "vector.scan <add>, %v, %w {inclusive = true, reduction_dim = 0 : i64} "
+        ": vector<2xi2>, vector<i2>"
+    ],
+)
+def scan(
+    flow: Flow, vector: SymbolicValue, start: SymbolicValue, *, kind: str, inclusive: bool, dim: int
+) -> list[SymbolicValue]:
+    """The running totals along a dimension, and the last of each. An inclusive scan begins with
+    the first lane. Any other begins with the second operand, and leaves each lane out of its own
+    total."""
+    lanes, starts = (shapes.lanes_of(flow, flow.use(each)) for each in (vector, start))
+    sums, lasts = list[SymbolicValue](), dict[Point, SymbolicValue]()
+    for point, lane in lanes.items():
+        row = point[:dim] + point[dim + 1 :]
+        if point[dim] == 0:
+            lasts[row] = lane if inclusive else starts[row]
+        else:
+            term = lane if inclusive else lanes[*point[:dim], point[dim] - 1, *point[dim + 1 :]]
+            lasts[row] = combined(flow, kind, flow.use(lasts[row]), [term])
+        sums.append(lasts[row])
+    return [flow.assemble(vector.type, sums), flow.use(flow.assemble(start.type, lasts.values()))]
 
 
 MASKABLE[reduction] = MASKABLE[multi_reduction] = Maskable(

@@ -15,7 +15,7 @@ from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.lexer import read_int64, unquote
 from ukernel.syntax.mlir.older import name_today, refuse_older_form
 from ukernel.syntax.mlir.scopes import Scopes, Use
-from ukernel.syntax.mlir.unregistered import UnregisteredReader
+from ukernel.syntax.mlir.unregistered import RANGE_OPS, UnregisteredReader
 from ukernel.syntax.snippets import Snippet, end_with_return
 from ukernel.syntax.tokens import Token
 
@@ -247,7 +247,7 @@ class Reader:
 
     def _at_unregistered_op(self) -> bool:
         if self.tokens.current.kind != "string":
-            return False
+            return self.tokens.current.text in RANGE_OPS
         spelling = unquote(self.tokens.current)
         if spelling.startswith(("std.", "spv.", "loop.")):
             spelling = name_today(spelling, self.tokens, self.tokens.current.position)
@@ -257,15 +257,23 @@ class Reader:
         """It may do anything that a function of another module can, so it is a call to one."""
         tokens = self.tokens
         unknown = UnregisteredReader(self.values, tokens.next())
-        uses = tokens.bracketed("(", self.use)
-        if tokens.at("["):
-            raise unknown.refusal("may go to any of its successors")
-        unknown.read_properties()
-        if tokens.at("("):
-            raise unknown.refusal("may run its regions in any way")
-        unknown.read_attributes()
-        self.colon()
-        takes, gives = self.types.read_signature()
+        if unknown.name.kind == "word":
+            # `test.with_bounds {...} : i8`, or `test.reflect_bounds {...} %x : i8`
+            unknown.read_attributes()
+            uses = self.uses() if tokens.current.kind == "value" else []
+            self.colon()
+            gives = [self.types.read()]
+            takes = gives * len(uses)
+        else:
+            uses = tokens.bracketed("(", self.use)
+            if tokens.at("["):
+                raise unknown.refusal("may go to any of its successors")
+            unknown.read_properties()
+            if tokens.at("("):
+                raise unknown.refusal("may run its regions in any way")
+            unknown.read_attributes()
+            self.colon()
+            takes, gives = self.types.read_signature()
         operands, callee = self.resolve(uses, takes), unknown.callee(takes, gives)
         self.values.skip_location()
         call, position = self._definitions["func.call"], callee.position

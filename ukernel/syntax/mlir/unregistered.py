@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.foreign import UnregisteredOp
-from ukernel.ir.types import I1, Type, as_signed
+from ukernel.ir.nodes import NO_PROMISES
+from ukernel.ir.promises import Promise, Promises
+from ukernel.ir.types import I1, IntegerType, Type, as_signed, element_of
 from ukernel.syntax.mlir.attributes import AttributeReader
 from ukernel.syntax.mlir.lexer import quote, show_dictionary, show_symbol, unquote
 from ukernel.syntax.mlir.types import show_type
@@ -14,6 +16,23 @@ from ukernel.syntax.tokens import Token
 # Through aliases, an attribute can double in size with each line.
 _MOST_TOKENS = 10_000
 _MOST_NESTING = 50
+# With these two, MLIR's tests give integer ranges to a pass, and read off what it inferred.
+_WITH_BOUNDS, _REFLECT_BOUNDS = RANGE_OPS = "test.with_bounds", "test.reflect_bounds"
+_ONLY_COMPUTES = (Promise("memory", "none"), Promise("nounwind"), Promise("willreturn"))
+
+
+def _ranges(bounds: dict[str, str], width: int) -> tuple[int, ...]:
+    """The numbers within both the signed and the unsigned bounds, as a `range` lists them."""
+    size = 1 << width
+    umin, umax, smin, smax = (
+        int({"true": "1", "false": "0"}.get(bounds[name], bounds[name])) % size
+        for name in ("umin", "umax", "smin", "smax")
+    )
+    signed = [(smin, smax)] if smin <= smax else [(0, smax), (smin, size - 1)]
+    spans = [(max(low, umin), min(high, umax) + 1) for low, high in signed]
+    if spans == [(0, size)]:
+        return ()
+    return tuple(end % size for low, high in spans if low < high for end in (low, high))
 
 
 class UnregisteredReader:
@@ -51,14 +70,27 @@ class UnregisteredReader:
             name + show_dictionary(sorted(self.entries)).lstrip(),
             takes,
             gives,
+            self._promises(takes, gives) if op_name in RANGE_OPS else NO_PROMISES,
             position=self.name.position,
             spelling="func.func",
             modifiers=("private",),
             is_kept_as_text=True,
             op_name=op_name,
             attributes=self.text,
-            is_canonical=self.is_canonical,
+            is_canonical=self.is_canonical or op_name == _REFLECT_BOUNDS,
         )
+
+    def _promises(self, takes: Sequence[Type], gives: Sequence[Type]) -> Promises:
+        """Both ops only compute. One gives any number in its bounds. The other gives back its
+        operand, and a pass writes on it the bounds that it has inferred, which must be true."""
+        is_claim = unquote(self.name) == _REFLECT_BOUNDS
+        element = element_of(gives[0]) if len(gives) == 1 else None
+        if not isinstance(element, IntegerType) or list(takes) != list(gives) * is_claim:
+            raise self.refusal("has other types than an integer's")
+        bounds = dict(re.findall(r"\b([su]m(?:in|ax)) = (-?\d+|true|false)", " ".join(self.entries)))
+        ranges = _ranges(bounds, element.width) if len(bounds) == 4 else ()
+        result = (Promise("range", ranges),) * bool(ranges) + (Promise("noundef"),) * (not is_claim)
+        return Promises(_ONLY_COMPUTES, result, ((Promise("returned"),),) * is_claim)
 
     def _dictionary(self, depth: int) -> list[str]:
         def entry() -> str:
