@@ -4,7 +4,7 @@ Whatever goes leaves spaces behind, so every token keeps the line and column tha
 """
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from ukernel.ir.errors import NotModeled, Position
 from ukernel.ir.registry import Language
@@ -28,6 +28,8 @@ _IR_TAGS = ("llvm", "ll", "ir", "mlir", "spirv", "spv")
 _QUOTING = re.compile(r"(?:[ \t]*+>)++")
 _LABEL = re.compile(r"[ \t]*+[a-z\d][-\w$.]*+:[ \t]*+(?:;|$)")
 _ARROW = re.compile(r"^[ \t]*+=>[ \t]*+$", re.MULTILINE)
+_OF_ALIVE2 = r"""(?mx) ^[ \t]*+(?: [%\#][\w.]++:[ \t]*+$ | [^;"\n]*%\#\d
+    | Transformation[ ](?:seems|doesn) | -{40}[ \t]*+$ )"""
 _DEFINITION = re.compile(
     r"^[ \t]*+(?:define[ \t]|(?:\w+\.)?func[ \t].*\{|OpFunctionEnd)", re.MULTILINE
 )
@@ -49,10 +51,23 @@ def code_in(text: str) -> str:
         lines = _unfenced(lines)
     elif "`" in seen:
         lines = [line.replace("`", " ") if _INLINE.fullmatch(line) else line for line in lines]
+    if _is_from_alive2(code := "\n".join(lines)):
+        from ukernel.syntax.alive2 import as_llvm
+
+        return as_llvm(code)
     code = "\n".join(_without_prose(lines))
     if "=>" in code and _DEFINITION.search(code):
         code = _ARROW.sub("", code)  # Alive2 prints one between @src and @tgt.
     return code if seen == text else _with_own_strings(code, text)
+
+
+def _is_from_alive2(text: str) -> bool:
+    """People also write `=>` between a @src and a @tgt of their own, in plain LLVM IR."""
+    if "define " not in text or not ("=>" in text or "%#" in text):
+        return False
+    names = re.findall(r"(?m)^[ \t]*+define [^@\n]*+@([^(\n]*+)", text)
+    is_pair = _ARROW.search(text) and any(old == new for old, new in pairwise(names))
+    return bool(names and (is_pair or re.search(_OF_ALIVE2, text)))
 
 
 def _plain(text: str) -> str:

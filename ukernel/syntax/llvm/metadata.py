@@ -76,15 +76,11 @@ class MetadataReader:
         return kind is not None
 
     def skip(self) -> None:
-        mark, is_debug_info = self.tokens.mark(), self.tokens.previous.text == "!dbg"
+        """A function is often copied without its metadata. That matters only if we look inside."""
+        mark = self.tokens.mark()
         skip_node(self.tokens)
         for token in self.tokens.since(mark):
             if token.kind == "node" and key_of(token) not in self._nodes:
-                # A function is often copied without the debug info that it refers to.
-                if not is_debug_info:
-                    message = f"the metadata {token.text} is never defined."
-                    advice = " Copy its definition too, or delete this use of it."
-                    raise token.invalid(message + advice)
                 self.tokens.is_standard = False
 
     def read_attachments(self, op: Op | None, is_call: bool = False) -> None:
@@ -132,6 +128,9 @@ class MetadataReader:
             return _promise_as_a_whole(op, Promise(name))
         if not op.results or op.result.type != POINTER:
             raise kind.invalid(f"{kind.text} can only describe a pointer that is loaded.")
+        if name == "nonnull" and self.tokens.previous.kind == "node":
+            if key_of(self.tokens.previous) not in self._nodes:
+                return _promise(op, Promise(name), kind)  # Its node is always empty.
         with self._inside(node) as is_list:
             number = None
             if is_list and name in WITH_A_NUMBER and self.tokens.accept(str(I64)):
@@ -244,6 +243,10 @@ class MetadataReader:
         tokens, mark = self.tokens, self.tokens.mark()
         tokens.rewind(node)
         if tokens.current.kind == "node":
+            if key_of(tokens.current) not in self._nodes:
+                message = f"the metadata {tokens.current.text} is never defined, and it matters."
+                advice = " Copy its definition too, or delete this use of it."
+                raise tokens.current.invalid(message + advice)
             tokens.rewind(self._nodes[key_of(tokens.current)].start + len(["!0", "="]))
             tokens.accept("distinct")
         yield bool(tokens.accept("!") and tokens.accept("{"))
