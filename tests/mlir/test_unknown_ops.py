@@ -1,0 +1,87 @@
+"""An op that no dialect defines is an unknown callee, and rejects nothing."""
+
+import pytest
+
+import ukernel
+
+
+def program(body, above=""):
+    return ukernel.parse(f"{above}\nfunc.func @f(%x: i4, %m: memref<1xi4>) {{\n{body}\nreturn\n}}")
+
+
+def verdict(source, target, above=""):
+    return ukernel.check(program(source, above), program(target)).verdict
+
+
+def use(attributes="", operand="%x", name="my.use"):
+    return f'"{name}"({operand}) {attributes} : (i4) -> ()\n'
+
+
+_ZERO = "%i = arith.constant 0 : index\n"
+_LOAD = "%v = memref.load %m[%i] : memref<1xi4>\n"
+_TOUCH = '"test.touch"(%m) : (memref<1xi4>) -> ()\n'
+_MAKE = '"my.make"() : () -> i4\n'
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        (use(), ""),
+        (use() + use(name="other"), use(name="other") + use()),
+        (use("{size = 1}"), use("{size = 2}")),
+        (f"%a = {_MAKE}%b = {_MAKE}" + use("", "%b"), f"%a = {_MAKE}%b = {_MAKE}" + use("", "%a")),
+        (_ZERO + _TOUCH + _LOAD + use("", "%v"), _ZERO + _LOAD + _TOUCH + use("", "%v")),
+    ],
+)
+def test_it_may_do_anything(source, target):
+    assert (verdict(source, source), verdict(source, target)) == ("refines", "wrong")
+
+
+def test_attributes_are_compared_by_value():
+    written = use('{b = [0x10, #n], "a" = unit, c = #map}')
+    above = "#n = 15 : i4\n#map = affine_map<(d0) -> (d0)>"
+    printed = use("{a, b = [16 : i64, -1 : i4], c = affine_map<(d0) -> (d0)>}")
+    assert verdict(written, printed, above) == "refines"
+    assert verdict(written, printed.replace("d0", "i"), above) == "unknown"
+
+
+def test_a_pass_keeps_it_as_it_was():
+    before = program("%y = arith.ori %x, %x : i4\n" + use('<{p = "q"}> {n = 1 : i8}', "%y"))
+    assert '"my.use"(%x) <{p = "q"}> {n = 1 : i8} : (i4) -> ()' in before.apply("canonicalize").text
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ('"my.loop"() ({ "my.end"() : () -> () }) : () -> ()', "my.loop .* its regions"),
+        ('"my.br"()[^next] : () -> ()\n^next:', "my.br .* successors"),
+        ('"test.done"() : () -> ()\n^next:', "test.done .* ends a block"),
+        (use("{callee = @f}"), "may use @f in any way"),
+        ('%h = "my.open"() : () -> !my.handle<a & b>', "!my.handle"),
+        ("my.use %x : i4", "my.use is an unknown op, so only its generic form"),
+    ],
+)
+def test_what_a_call_cannot_stand_for_is_unknown_by_name(body, words):
+    both = program(body, "func.func @g() { return }")
+    assert ukernel.check(both["g"], both["g"]).verdict == "refines"
+    with pytest.raises(ukernel.NotModeled, match=words) as caught:
+        both["f"].behaviors()
+    assert "Did you mean" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["arith.addii", "artih.addi", "arit.addi", "Arith.addi"])
+def test_a_misspelling_is_still_an_error(name):
+    with pytest.raises(ukernel.InvalidProgram, match="Did you mean arith.addi"):
+        program(f"%r = {name} %x, %x : i4")
+
+
+def test_the_bounds_that_a_test_gives_and_reflects():
+    def bounds(low, high):
+        return f"{{umin = {low} : i4, umax = {high} : i4, smin = {low} : si4, smax = {high} : si4}}"
+
+    def reflected(claim):
+        given = f"%a = test.with_bounds {bounds(1, 3)} : i4\n%b = arith.addi %a, %a : i4\n"
+        return given + f"%c = test.reflect_bounds {claim} %b : i4\n" + use("", "%c")
+
+    assert verdict(reflected(""), reflected(bounds(2, 6))) == "refines"
+    assert verdict(reflected(""), reflected(bounds(2, 5))) == "wrong"
