@@ -108,24 +108,25 @@ def is_unregistered(spelling: str) -> bool:
     return dialect == "test" or dialect not in DIALECTS
 
 
-def _is_misspelled_dialect(spelling: str) -> bool:
-    """As in `artih.addi`: the rest is right, and the dialect is nearly so."""
+def is_foreign_op(spelling: str) -> bool:
+    """Whether it is unregistered, and no misspelling such as `artih.addi`, in which the rest is
+    right and the dialect is nearly so."""
     dialect, _, name = spelling.partition(".")
+    if not name or not is_unregistered(spelling):
+        return False
     owners = [each for each in _OTHER_OPS if is_real_op(f"{each}.{name}")]
     is_jumbled = any(sorted(each) == sorted(dialect.lower()) for each in owners)
-    return is_jumbled or bool(get_close_matches(dialect[:80], owners, cutoff=0.66))
+    return not is_jumbled and not get_close_matches(dialect[:80], owners, cutoff=0.7)
 
 
 def refusal(spelling: str, position: Position) -> InvalidProgram | NotModeled:
     """The error to raise for an op that has no definition."""
-    if spelling.startswith("test."):
+    if is_foreign_op(spelling):
         return _without_grammar(spelling, position)
     if spelling == "module" or is_real_op(spelling):
         passes = (name for name, starts in _LOWERINGS.items() if spelling.startswith(starts))
         advice = "".join(f" Lower it first, with mlir-opt {name}." for name in passes)
         return NotModeled(f"{spelling} is not modeled.{advice}", position)
-    if "." in spelling and is_unregistered(spelling) and not _is_misspelled_dialect(spelling):
-        return _without_grammar(spelling, position)
     defined = definitions(Language.MLIR)
     if with_dialect := [known for known in defined if known.partition(".")[2] == spelling]:
         advice = f" Did you mean {min(with_dialect, key=lambda known: known.startswith('llvm'))}?"

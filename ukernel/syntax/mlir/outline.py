@@ -13,6 +13,8 @@ from ukernel.syntax.tokens import BRACKETS, Token, Tokens
 
 MODULE_OPS = ("module", "builtin.module")
 RESOURCES = "{-#"
+# They have no result, and so look like ops that define the symbol after their name.
+_USERS_OF_SYMBOLS = ("call", "launch_func", "invoke", "include", "Call", "EntryPoint", "Mode")
 
 
 def skip_item(tokens: Tokens) -> Token:
@@ -62,6 +64,20 @@ def is_last_op(tokens: Tokens) -> bool:
     is_last = tokens.at_end or tokens.at("}")
     tokens.rewind(start)
     return is_last
+
+
+def defined_names(item: list[Token]) -> Iterator[str]:
+    """Each symbol that follows the name of an op, with at most words such as `private` between."""
+    opener = ""
+    for at, token in enumerate(item):
+        if token.kind == "symbol" and opener and not opener.endswith(_USERS_OF_SYMBOLS):
+            yield unquote(token)
+        elif token.text == "sym_name" and [each.kind for each in item[at + 2 : at + 3]] == ["string"]:
+            yield unquote(item[at + 2])
+        if token.kind == "word" and "." in token.text and item[at - 1].text != "=":
+            opener = token.text
+        elif token.kind not in ("word", "string") or token.line != item[at - 1].line:
+            opener = ""
 
 
 def functions_in(item: list[Token], reason: NotModeled) -> Iterator[Function]:
