@@ -15,7 +15,7 @@ from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.lexer import read_int64, unquote
 from ukernel.syntax.mlir.older import name_today, refuse_older_form
 from ukernel.syntax.mlir.scopes import Scopes, Use
-from ukernel.syntax.mlir.unregistered import RANGE_OPS, UnregisteredReader
+from ukernel.syntax.mlir.unregistered import WITH_BOUNDS, UnregisteredReader
 from ukernel.syntax.snippets import Snippet, end_with_return
 from ukernel.syntax.tokens import Token
 
@@ -247,7 +247,7 @@ class Reader:
 
     def _at_unregistered_op(self) -> bool:
         if self.tokens.current.kind != "string":
-            return self.tokens.current.text in RANGE_OPS
+            return self.tokens.at(WITH_BOUNDS)
         spelling = unquote(self.tokens.current)
         if spelling.startswith(("std.", "spv.", "loop.")):
             spelling = name_today(spelling, self.tokens, self.tokens.current.position)
@@ -258,12 +258,9 @@ class Reader:
         tokens = self.tokens
         unknown = UnregisteredReader(self.values, tokens.next())
         if unknown.name.kind == "word":
-            # `test.with_bounds {...} : i8`, or `test.reflect_bounds {...} %x : i8`
-            unknown.read_attributes()
-            uses = self.uses() if tokens.current.kind == "value" else []
+            unknown.read_attributes()  # `test.with_bounds {...} : i8`
             self.colon()
-            gives = [self.types.read()]
-            takes = gives * len(uses)
+            uses, takes, gives = list[Use](), list[Type](), [self.types.read()]
         else:
             uses = tokens.bracketed("(", self.use)
             if tokens.at("["):

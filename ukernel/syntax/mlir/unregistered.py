@@ -16,8 +16,8 @@ from ukernel.syntax.tokens import Token
 # Through aliases, an attribute can double in size with each line.
 _MOST_TOKENS = 10_000
 _MOST_NESTING = 50
-# With these two, MLIR's tests give integer ranges to a pass, and read off what it inferred.
-_WITH_BOUNDS, _REFLECT_BOUNDS = RANGE_OPS = "test.with_bounds", "test.reflect_bounds"
+# With it, MLIR's tests tell a pass the range of a number.
+WITH_BOUNDS = "test.with_bounds"
 _ONLY_COMPUTES = (Promise("memory", "none"), Promise("nounwind"), Promise("willreturn"))
 
 
@@ -70,27 +70,25 @@ class UnregisteredReader:
             name + show_dictionary(sorted(self.entries)).lstrip(),
             takes,
             gives,
-            self._promises(takes, gives) if op_name in RANGE_OPS else NO_PROMISES,
+            self._bounded(takes, gives) if op_name == WITH_BOUNDS else NO_PROMISES,
             position=self.name.position,
             spelling="func.func",
             modifiers=("private",),
             is_kept_as_text=True,
             op_name=op_name,
             attributes=self.text,
-            is_canonical=self.is_canonical or op_name == _REFLECT_BOUNDS,
+            is_canonical=self.is_canonical,
         )
 
-    def _promises(self, takes: Sequence[Type], gives: Sequence[Type]) -> Promises:
-        """Both ops only compute. One gives any number in its bounds. The other gives back its
-        operand, and a pass writes on it the bounds that it has inferred, which must be true."""
-        is_claim = unquote(self.name) == _REFLECT_BOUNDS
-        element = element_of(gives[0]) if len(gives) == 1 else None
-        if not isinstance(element, IntegerType) or list(takes) != list(gives) * is_claim:
-            raise self.refusal("has other types than an integer's")
-        bounds = dict(re.findall(r"\b([su]m(?:in|ax)) = (-?\d+|true|false)", " ".join(self.entries)))
-        ranges = _ranges(bounds, element.width) if len(bounds) == 4 else ()
-        result = (Promise("range", ranges),) * bool(ranges) + (Promise("noundef"),) * (not is_claim)
-        return Promises(_ONLY_COMPUTES, result, ((Promise("returned"),),) * is_claim)
+    def _bounded(self, takes: Sequence[Type], gives: Sequence[Type]) -> Promises:
+        """It only computes, and gives some number within its bounds."""
+        element = element_of(gives[0]) if len(gives) == 1 and not takes else None
+        bounds = dict(re.findall(r"\b([su]m(?:in|ax)) = (-?\d+|true|false)", self.text))
+        if not isinstance(element, IntegerType) or len(bounds) != 4:
+            raise self.refusal("does not give one integer within four bounds")
+        ranges = _ranges(bounds, element.width)
+        result = (Promise("range", ranges),) * bool(ranges) + (Promise("noundef"),)
+        return Promises(_ONLY_COMPUTES, result)
 
     def _dictionary(self, depth: int) -> list[str]:
         def entry() -> str:
