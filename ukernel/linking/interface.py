@@ -57,7 +57,7 @@ def link_fault(ours: LinkerSymbol, theirs: LinkerSymbol | None) -> Mismatch | No
         lost = ours.modifiers - theirs.modifiers if one.spelling == other.spelling else ()
         for word in (word for word in _OFFERS if word in lost):
             return mismatch(ours, "wrong", f"the target no longer offers {what} to {_OFFERS[word]}")
-        homes = [each.container.split()[1] for each in (one, other) if each.container]
+        homes = [name for each in (one, other) for name in each.container.split()[1:2]]
         if homes[1:] and homes[0] != homes[1]:
             return mismatch(ours, "wrong", f"the target moves {what} from {homes[0]} to {homes[1]}")
         old, new = convention_of(one), convention_of(other)

@@ -17,6 +17,7 @@ from operator import itemgetter
 from ukernel.analysis.calls import reachable_from
 from ukernel.analysis.memory.globals import GlobalImage, Initial, globals_of, is_only_read, text_of
 from ukernel.ir.errors import NotModeled
+from ukernel.ir.foreign import ForeignOp
 from ukernel.ir.nodes import Function, Global, Module, Value
 from ukernel.ir.queries import is_same, module_of, symbol_of
 from ukernel.ir.types import POINTER, FloatType, Type, as_signed, leaf_types
@@ -134,6 +135,13 @@ class Matching:
                 self.mismatches.append(fault)
             elif theirs and _is_offered(ours) and _is_offered(theirs):
                 self._match(ours, theirs, is_exposed=True)
+        old, new = (
+            {f.words: f for f in side.functions.values() if isinstance(f, ForeignOp)}
+            for side in (self.source, self.target)
+        )
+        for op in [op for words, op in (old | new).items() if (words in old) != (words in new)][:1]:
+            reason = f"the two may differ in {op.name}, an op that is not modeled"
+            self.mismatches.append(Mismatch("", "unknown", reason))
         if assembly_in(self.source) != assembly_in(self.target):
             reason = "the two differ in their module-level assembly, which is not modeled"
             self.mismatches.append(Mismatch("", "unknown", reason))

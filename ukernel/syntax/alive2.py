@@ -31,7 +31,7 @@ _OF_ONE_TYPE = {
     **{f"{s}{op}_sat": f"{s}{op}.sat" for s in "su" for op in ("add", "sub", "shl")},
     **{f"{s}{op}_overflow": f"{s}{op}.with.overflow" for s in "su" for op in ("add", "sub", "mul")},
     **{f"f{name}": name for name in ("minimum", "maximum", "minimumnum", "maximumnum")},
-    **{"fmin": "minnum", "fmax": "maxnum"},
+    "fmin": "minnum", "fmax": "maxnum",
 }
 _WITH_A_FLAG = ("abs", "ctlz", "cttz")
 _EACH_TYPED = (

@@ -79,7 +79,7 @@ OF_FUNCTIONS = Names("""
 OF_GLOBALS = Names("comdat section dbg_exprs dso_local visibility_")
 OF_MODULES = Names("""
     sym_visibility gpu.container_module spirv.target_env dlti.target_system_spec llvm.ident
-    llvm.commandline llvm.dependent_libraries
+    llvm.commandline llvm.dependent_libraries transform.with_named_sequence
 """)
 OF_LAYOUTS = Names("""
     dlti.mangling_mode dlti.legal_int_widths dlti.stack_alignment dlti.function_pointer_alignment

@@ -106,7 +106,8 @@ def _with_own_strings(code: str, given: str) -> str:
 def _unquoted(lines: list[str]) -> list[str]:
     """Without the marks of a quoted mail. A line of code may begin with a > of its own."""
     marks = [_QUOTING.match(line) for line in lines]
-    if not any(mark and is_code(mark.string[mark.end() :]) for mark in marks):
+    quoted = (mark.string[mark.end() :].strip() for mark in marks if mark)
+    if not any(is_code(line) and line[0] not in "{}(),:" for line in quoted):
         return lines
     return [
         " " * mark.end() + line[mark.end() :] if mark else line

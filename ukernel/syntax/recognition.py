@@ -32,10 +32,17 @@ _AN_INSTRUCTION = rf"(?mx) ^[ \t]*+(?:{_INSTRUCTION})"
 _OF_MLIR = rf"""(?mx) ^[ \t]*+(?:{_RESULTS}[ \t]*+)?
     (?: "?[a-z_]++\.[\w.]++(?!:) | constant\b | [a-z][^;"\n]*?[ \t]:[ \t] | \^ )
 """
+# A module may hold only aliases, globals and the ops of other dialects.
+_BESIDE_MLIR_FUNCTIONS = r"""(?mx) ^[ \t]*+(?:
+    [\#!][A-Za-z_][\w$]*+[ \t]*+=[ \t]*+[^!\s] | ![A-Za-z_]\w*+[ \t]*+=[ \t]*+![a-z]
+  | (?:[a-z][a-z\d_]++\.[a-zA-Z_][\w.]*+|module)(?:[ \t]++(?:[\w"]++[ \t]++)*+@|[^=;\n]*\{[ \t]*+$)
+  | (?:test|llvm|spirv|transform)\.[\w.]++(?:[ \t]|$) | "[\w.]++"\([^)\n]*+\)[ \t]*+[:({<] | \{-\#
+)"""
 # It errs on the side of code, since a mistyped line must be reported and not passed over.
 _CODE = rf"""(?x) [ \t]*+(?:
     {_INSTRUCTION}
   | [@!\#$^]{_NAME}[ \t]*+[=:(] | [%@!]\S*+[ \t]*+$ | [{{}}] | (?i:op)[A-Z] | /\* | \#-\}}
+  | (?:->|:)[ ][(!a-z]\S*+(?:$|(?<=,)) | "[\w.]++"\(
   | (?:define|declare|attributes|target|module|func)\b
     (?:[ \t]*+$|.*?(?:[%@={{"(]|(?:void|i\d++)$))
   | (?!.*[?.:!][ \t]*+$)
@@ -65,7 +72,7 @@ def language_of(text: str) -> Language | None:
         return language
     if re.search(_AN_INSTRUCTION, text):
         return Language.MLIR if re.search(_OF_MLIR, text) else Language.LLVM
-    return None
+    return Language.MLIR if re.search(_BESIDE_MLIR_FUNCTIONS, text) else None
 
 
 def is_code(line: str) -> bool:

@@ -128,9 +128,9 @@ class MetadataReader:
             return _promise_as_a_whole(op, Promise(name))
         if not op.results or op.result.type != POINTER:
             raise kind.invalid(f"{kind.text} can only describe a pointer that is loaded.")
-        if name == "nonnull" and self.tokens.previous.kind == "node":
-            if key_of(self.tokens.previous) not in self._nodes:
-                return _promise(op, Promise(name), kind)  # Its node is always empty.
+        last = self.tokens.previous
+        if name == "nonnull" and last.kind == "node" and key_of(last) not in self._nodes:
+            return _promise(op, Promise(name), kind)  # Its node is always empty.
         with self._inside(node) as is_list:
             number = None
             if is_list and name in WITH_A_NUMBER and self.tokens.accept(str(I64)):

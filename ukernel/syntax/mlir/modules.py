@@ -1,8 +1,13 @@
 """Reads the top level of a text: aliases, the module, its functions and its globals."""
 
-from functools import partial
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from itertools import count
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
+from ukernel.ir.foreign import ForeignOp
 from ukernel.ir.nodes import Function, Module, Region
 from ukernel.ir.our_choices import INDEX_WIDTH
 from ukernel.ir.queries import module_of
@@ -11,19 +16,27 @@ from ukernel.ir.rules import require
 from ukernel.syntax import harmless
 from ukernel.syntax.mlir import spirv_modules
 from ukernel.syntax.mlir.attributes import AttributeReader, Properties
-from ukernel.syntax.mlir.catalog import GLOBALS, is_real_op
+from ukernel.syntax.mlir.catalog import GLOBALS, is_foreign_op, is_real_op
 from ukernel.syntax.mlir.functions import FUNCTION_OPS, open_generic, read_function, skip_function
 from ukernel.syntax.mlir.layouts import StatedLayout
-from ukernel.syntax.mlir.lexer import PATTERN, read_string, read_symbol, show_symbol
+from ukernel.syntax.mlir.lexer import read_string, read_symbol, show_symbol, tokens_of
 from ukernel.syntax.mlir.llvm_globals import read_global
 from ukernel.syntax.mlir.memrefs import read_layout_and_space, read_memref_global
 from ukernel.syntax.mlir.older import respell
+from ukernel.syntax.mlir.outline import (
+    MODULE_OPS,
+    RESOURCES,
+    defined_names,
+    functions_in,
+    is_last_op,
+    is_script,
+    skip_item,
+)
 from ukernel.syntax.mlir.reader import MAX_DEPTH, Reader
 from ukernel.syntax.mlir.types import TypeReader
 from ukernel.syntax.snippets import add_functions
-from ukernel.syntax.tokens import BRACKETS, Token, Tokens
+from ukernel.syntax.tokens import Token
 
-_MODULE_OPS = ("module", "builtin.module")
 _VARIABLES = {"llvm.mlir.global": read_global, "memref.global": read_memref_global}
 
 
@@ -34,7 +47,7 @@ def read(text: str) -> Module:
 
 class _ModuleReader:
     def __init__(self, text: str) -> None:
-        self.tokens = Tokens(PATTERN, text)
+        self.tokens = tokens_of(text)
         respell(self.tokens)
         self.values = AttributeReader(self.tokens, TypeReader(self.tokens))
         self.values.types.read_layout_and_space = partial(read_layout_and_space, self.values)
@@ -46,41 +59,36 @@ class _ModuleReader:
         # The text of each alias with its tokens, and the tokens of all the text that we keep.
         self.aliases: dict[str, tuple[str, list[Token]]] = {}
         self.kept_tokens: list[Token] = []
-        # The functions of the spirv.module, once there is one.
-        self.in_spirv_module: list[Function] | None = None
-        # The header of the gpu.module that is being read.
+        self.is_spirv = False
+        # The header of the inner module that is being read, such as a gpu.module.
         self.container = ""
         self.depth = 0
+        # Something about the whole module that is not modeled, and may bear on any function.
+        self.doubt: NotModeled | None = None
 
     def read(self) -> Module:
-        tokens = self.tokens
-        has_wrapper = has_ops = False
+        tokens, has_ops = self.tokens, False
         while not tokens.at_end:
             start = tokens.current
             if start.kind in ("hash", "bang"):
                 self.alias()
-            elif start.text == "{-#":
-                raise start.not_modeled("resources at the end of a file are not modeled.")
-            elif start.text.strip('"') in _MODULE_OPS and not has_ops:
-                self.wrapper()
-                has_wrapper = has_ops = True
-            elif not has_wrapper and self.at_bare_op() and not self.has_definition:
-                self.snippets()
+            elif start.text == RESOURCES:
+                self.keep_resources()
             else:
-                self.item()
+                self.item(is_first=not has_ops)
                 has_ops = True
-                if has_wrapper:
-                    raise start.not_modeled("ops beside a module are not modeled.")
-        if self.in_spirv_module is not None:
-            if self.in_spirv_module != list(self.module.functions.values()):
-                raise NotModeled("a function beside a spirv.module is not modeled.")
-            if complaint := spirv_modules.foreigner_in(self.module):
-                raise complaint
+        if self.is_spirv:
+            self.doubt = self.doubt or spirv_modules.foreigner_in(self.module)
         for function, reader in self.readers.items():
             self.check(function, reader)
         self.keep_aliases()
         self.module.is_standard_text = tokens.is_standard
         return self.module
+
+    def keep_resources(self) -> None:
+        start = self.tokens.mark()
+        skip_item(self.tokens)
+        self.module.other_text.append(self.tokens.text_since(start))
 
     @property
     def has_definition(self) -> bool:
@@ -89,7 +97,7 @@ class _ModuleReader:
     def at_bare_op(self) -> bool:
         token = self.tokens.current
         spelling = token.text.strip('"')
-        if spelling in (*FUNCTION_OPS, *_MODULE_OPS, "spirv.module") or spelling in GLOBALS:
+        if spelling in (*FUNCTION_OPS, *MODULE_OPS, "spirv.module") or spelling in GLOBALS:
             return False
         is_op = self.tokens.peek(1).kind == "value" or spelling in definitions(Language.MLIR)
         return token.kind in ("value", "label") or is_op or spelling == "call"
@@ -99,7 +107,7 @@ class _ModuleReader:
 
         def at_end() -> bool:
             is_item = tokens.current.kind in ("hash", "bang") or tokens.current.text in FUNCTION_OPS
-            return tokens.at_end or tokens.at_arrow or is_item
+            return tokens.at_end or tokens.at_arrow or is_item or tokens.at(RESOURCES)
 
         tokens.is_standard = False
         while not readers or (tokens.at_arrow and tokens.accept("=") and tokens.accept(">")):
@@ -123,30 +131,47 @@ class _ModuleReader:
 
     def wrapper(self) -> None:
         """`module @name attributes {...} { ... }`, whose header is kept if it says anything."""
-        tokens, properties = self.tokens, Properties(self.values)
-        if tokens.next().kind == "string":
-            body = open_generic(self.values, properties)
-            name = properties.take_string("sym_name")
-        else:
-            body, name = None, read_symbol(tokens) if tokens.current.kind == "symbol" else None
-            properties.read_after_keyword()
-        self.keep_header(name, properties)
+        name, properties, body = _open_module(self.values)
+        with self.doubting():
+            self.keep_header(name, properties)
         self.body(body, may_nest=True)
 
+    @contextmanager
+    def doubting(self) -> Iterator[None]:
+        """What is not modeled in here makes every function unknown, and the reading goes on."""
+        start = self.tokens.mark()
+        try:
+            yield
+        except NotModeled as reason:
+            self.doubt = self.doubt or reason
+            self.tokens.rewind(start)
+
     def spirv_wrapper(self) -> None:
-        if self.in_spirv_module is not None:
-            raise self.tokens.current.not_modeled("more than one module is not modeled.")
-        self.in_spirv_module, earlier = [], len(self.module.functions)
         header, quoted, body = spirv_modules.read_module_header(self.values)
         self.module.other_text.append(header)
         self.kept_tokens += quoted
         self.body(body)
-        self.in_spirv_module = list(self.module.functions.values())[earlier:]
+        self.is_spirv = True
 
-    def gpu_wrapper(self) -> None:
-        self.container, body = _read_gpu_header(self.values)
+    def inner_module(self) -> None:
+        """Its functions join the others, unless a name in it may also mean something outside."""
+        tokens, start = self.tokens, self.tokens.mark()
+        skip_item(tokens)
+        inside = Counter(defined_names(tokens.since(start)))
+        tokens.rewind(start)
+        for name in (name for name in inside if self.definitions[name] > inside[name]):
+            message = f"two modules that each have a @{name} are not modeled."
+            raise tokens.current.not_modeled(message)
+        is_gpu = tokens.current.text.strip('"') == "gpu.module"
+        self.container, body = (_read_gpu_header if is_gpu else _read_inner_header)(self.values)
         self.body(body)
         self.container = ""
+
+    @cached_property
+    def definitions(self) -> Counter[str]:
+        """How often the text defines each symbol."""
+        with self.values.visiting(self.tokens.last_mark):
+            return Counter(defined_names(self.tokens.since(0)))
 
     def keep_header(self, name: str | None, properties: Properties) -> None:
         words = ["module"] if name is None else ["module", show_symbol(name)]
@@ -186,40 +211,85 @@ class _ModuleReader:
         opening = tokens.expect("{")
         if tokens.accept_kind("label"):
             tokens.expect(":")
-        if may_nest and (inner := tokens.current).text.strip('"') in _MODULE_OPS:
-            self.depth += 1
-            if self.depth < MAX_DEPTH:
-                self.wrapper()
-            if not tokens.at("}") and not tokens.at_end:
-                raise inner.not_modeled("more than one module is not modeled.")
+        self.depth += 1
+        is_first = may_nest and self.depth < MAX_DEPTH
         while not tokens.accept("}"):
             if tokens.at_end:
                 raise opening.invalid("this '{' is never closed.")
-            self.item()
+            self.item(is_first=is_first)
+            is_first = False
+        self.depth -= 1
 
-    def item(self) -> None:
+    def item(self, *, is_first: bool) -> None:
+        """An op that stands beside the functions, and is not modeled, is kept as text."""
+        if self.tokens.current.text.strip('"') in FUNCTION_OPS:
+            return self.function()
+        start, module, container, depth = self.tokens.mark(), self.module, self.container, self.depth
+        before = dict(module.functions), dict(module.globals), list(module.other_text)
+        try:
+            self.modeled_item(is_first=is_first)
+        except NotModeled as reason:
+            if container:
+                raise
+            module.functions, module.globals, module.other_text = before
+            self.readers = {f: r for f, r in self.readers.items() if f.name in module.functions}
+            self.container, self.depth = container, depth
+            self.tokens.rewind(start)
+            self.keep_foreign(reason)
+        return None
+
+    def modeled_item(self, *, is_first: bool) -> None:
         tokens, start = self.tokens, self.tokens.current
         spelling = start.text.strip('"')
-        if spelling in FUNCTION_OPS:
-            return self.function()
-        if self.container and is_real_op(spelling):
-            raise start.not_modeled(f"{spelling} is not modeled in a gpu.module.")
-        if spelling == "gpu.module":
-            return self.gpu_wrapper()
-        if spelling == "spirv.module":
-            return self.spirv_wrapper()
+        is_module = spelling in (*MODULE_OPS, "gpu.module")
+        if spelling in (*MODULE_OPS, "spirv.module") and is_first and is_last_op(tokens):
+            return self.wrapper() if is_module else self.spirv_wrapper()
+        if not self.depth and not self.has_definition and self.at_bare_op():
+            return self.snippets()
+        if self.container and (is_module or is_real_op(spelling)):
+            raise start.not_modeled(f"{spelling} is not modeled in an inner module.")
+        if is_module:
+            return self.inner_module()
         if spelling in GLOBALS:
             return self.keep_global()
-        if spelling in _MODULE_OPS:
-            raise start.not_modeled("more than one module is not modeled.")
         if start.kind == "value" and tokens.peek(1).text in ("=", ",", ":"):
             raise start.not_modeled("an op outside a function is not modeled.")
-        if is_real_op(spelling):
-            raise start.not_modeled(f"{spelling} is not modeled outside a function.")
+        is_generic = start.kind == "string" and tokens.peek(1).text == "("
+        is_foreign = "." in spelling and start.kind == "word" and is_foreign_op(spelling)
+        if is_real_op(spelling) or is_generic or is_foreign:
+            raise start.not_modeled(f"{spelling[:80]} is not modeled outside a function.")
         advice = suggestion(spelling[:80], [*FUNCTION_OPS, "module"])
         if not advice and tokens.at_line_start and start.kind == "word":
             advice = " If this line is not code, put // before it."
         raise tokens.expected("a function, such as func.func @f()", advice)
+
+    def keep_foreign(self, reason: NotModeled) -> None:
+        """Only the functions in it, and whatever names it, are then unknown."""
+        tokens, start = self.tokens, self.tokens.mark()
+        is_bare = not self.depth and not self.module.functions and self.at_bare_op()
+        name = skip_item(tokens)
+        while is_bare and not tokens.at_end and self.at_bare_op():
+            skip_item(tokens)
+        item = tokens.since(start)
+        self.module.other_text.append(f"// Not modeled:\n{tokens.text_since(start)}")
+        self.kept_tokens += item
+        if is_script(item):
+            return
+        outlines = list(functions_in(item, reason))
+        if is_bare:
+            outlines = [Function("f", position=name.position, not_modeled=reason, is_anonymous=True)]
+        elif not outlines:
+            label = next(defined_names(item), name.text.strip('"'))
+            words = tuple(token.text for token in item)
+            outlines = [ForeignOp(label, not_modeled=reason, is_kept_as_text=True, words=words)]
+        for function in outlines:
+            # A function outside keeps its name, whether it stands before or after this op.
+            own = function.name
+            is_shadowed = function.spelling and self.definitions[own] > 1
+            labels = (f"{own}#{n}" if n else own for n in count(1 if is_shadowed else 0))
+            function.name = next(each for each in labels if each not in self.module.functions)
+            function.position = function.position or name.position
+            self.module.add(function)
 
     def function(self) -> None:
         tokens, start = self.tokens, self.tokens.mark()
@@ -237,10 +307,10 @@ class _ModuleReader:
                 self.keep(start)
         function.container = self.container
         if twin := self.module.functions.get(function.name):
-            if twin.container != self.container:
-                message = f"two modules that each have a {function} are not modeled."
-                raise NotModeled(message, function.position)
-            raise InvalidProgram(f"{function} is defined twice.", function.position)
+            if not (twin.is_anonymous or isinstance(twin, ForeignOp)):
+                raise InvalidProgram(f"{function} is defined twice.", function.position)
+            twin.name += "#1"
+            self.module.add(twin)
         self.module.add(function)
 
     def keep_global(self) -> None:
@@ -251,13 +321,9 @@ class _ModuleReader:
                 found = read(self.values)
             if self.module.globals.setdefault(found.name, found) is not found:
                 raise InvalidProgram(f"@{found.name} is defined twice.", found.position)
-        tokens.next()
-        while not (tokens.at_end or tokens.at("}") or self.at_item()):
-            if tokens.current.text in BRACKETS:
-                tokens.skip_group()
-            else:
-                tokens.next()
-        self.require_harmless(tokens.since(start))
+        skip_item(tokens)
+        with self.doubting():
+            self.require_harmless(tokens.since(start))
         self.keep(start)
 
     def require_harmless(self, item: list[Token]) -> None:
@@ -273,13 +339,6 @@ class _ModuleReader:
             )
             if is_mode and name not in harmless.EXECUTION_MODES:
                 raise token.not_modeled(f"the execution mode {name} is not modeled.")
-
-    def at_item(self) -> bool:
-        token = self.tokens.current
-        if token.kind in ("hash", "bang", "value"):
-            return self.tokens.peek(1).text == "="
-        spelling = token.text.strip('"')
-        return spelling in _MODULE_OPS or is_real_op(spelling)
 
     def keep(self, start: int) -> None:
         self.module.other_text.append(self.tokens.text_since(start))
@@ -302,6 +361,8 @@ class _ModuleReader:
 
     def check(self, function: Function, reader: Reader) -> None:
         try:
+            if self.doubt and not function.is_declaration:
+                raise self.doubt
             spirv_modules.require_modeled_types(function)
             _check_placement(function)
             for op in function.body.walk():
@@ -313,7 +374,7 @@ class _ModuleReader:
             function.body = Region(owner=function)
 
 
-# The header of a gpu.module, and what sets a gpu.func apart from other functions.
+# The headers of modules, and what sets a gpu.func apart from other functions.
 
 
 def _read_gpu_header(values: AttributeReader) -> tuple[str, int | None]:
@@ -352,6 +413,24 @@ def _read_gpu_header(values: AttributeReader) -> tuple[str, int | None]:
     return " ".join(filter(None, ["gpu.module", show_symbol(name), targets])), body
 
 
+def _open_module(values: AttributeReader) -> tuple[str | None, Properties, int | None]:
+    """Gives its name, its attributes, and of the generic form the body's mark."""
+    tokens, properties = values.tokens, Properties(values)
+    if tokens.next().kind == "string":
+        body = open_generic(values, properties)
+        name = properties.take_string("sym_name")
+    else:
+        body, name = None, read_symbol(tokens) if tokens.current.kind == "symbol" else None
+        properties.read_after_keyword()
+    return name, properties, body
+
+
+def _read_inner_header(values: AttributeReader) -> tuple[str, int | None]:
+    name, properties, body = _open_module(values)
+    properties.require_understood("an inner module", harmless.OF_MODULES)
+    return "module" if name is None else f"module {show_symbol(name)}", body
+
+
 def _check_placement(function: Function) -> None:
     if function.spelling == "gpu.func" and not function.container:
         raise InvalidProgram("a gpu.func must stand in a gpu.module.", function.position)
@@ -359,6 +438,7 @@ def _check_placement(function: Function) -> None:
     for op in function.body.walk():
         if op.name == "call" and (callee := functions.get(str(op.attributes["callee"]))):
             message = f"{callee} is in another module, and cannot be called from here."
-            require(callee.container == function.container, op, message)
+            is_near = callee.container == function.container or callee.is_kept_as_text
+            require(is_near, op, message)
         elif op.name == "ret" and function.spelling == "gpu.func":
             require(op.spelling == "gpu.return", op, "a gpu.func must end in gpu.return.")

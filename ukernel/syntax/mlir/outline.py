@@ -4,6 +4,7 @@ Brackets always match in MLIR. So an op ends, outside all brackets, where someth
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function
@@ -95,7 +96,7 @@ def functions_in(item: list[Token], reason: NotModeled) -> Iterator[Function]:
 
 def _has_body(rest: list[Token]) -> bool:
     depth = 0
-    for before, token in zip(rest, rest[1:], strict=False):
+    for before, token in pairwise(rest):
         if depth == 0 and (token.text == "}" or is_real_op(token.text)):
             break
         if depth == 0 and token.text == "{" and before.text != "attributes":

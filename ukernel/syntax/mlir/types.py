@@ -8,7 +8,6 @@ from dataclasses import replace
 from ukernel.ir import dialect_types
 from ukernel.ir import types as ir
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
-from ukernel.syntax.mlir.catalog import DIALECTS
 from ukernel.syntax.mlir.lexer import read_int64
 from ukernel.syntax.tokens import Token, Tokens
 
@@ -16,6 +15,10 @@ _INTEGER = re.compile(r"([su]?)i0*([0-9]+)")
 _FLOAT = re.compile(r"f(16|32|64|80|128)|bf16|tf32|f[468]E[0-9]M[0-9][A-Z0-9]*")
 _SHAPED = ("tensor", "memref", "vector")
 _UNMODELED = ("complex", "tuple", "none")
+_OF_LLVM = (
+    *("ptr", "struct", "array", "func", "void", "target", "token", "label", "metadata"),
+    *("ppc_fp128", "x86_amx"),
+)
 _WIDEST_VALID = (1 << 24) - 1
 _NAMED: dict[str, ir.Type] = {
     "index": ir.INDEX,
@@ -60,7 +63,7 @@ class TypeReader:
 
     def read_within_llvm(self) -> ir.Type:
         """Inside one of its own types, the llvm dialect may leave out `!llvm.`."""
-        if self.tokens.current.text in ("ptr", "struct", "array"):
+        if self.tokens.current.text in _OF_LLVM:
             word = self.tokens.next()
             return self.starting_with(replace(word, text=f"!llvm.{word.text}"))
         return self.read()
@@ -169,10 +172,10 @@ class TypeReader:
             advice = suggestion(name, ("index", *_SHAPED)) if token.kind == "word" else ""
             message = f"expected a type, such as i8, but found {token}.{advice}"
             return InvalidProgram(message, position)
-        if name == "!llvm":
+        if name == "!llvm" and self.tokens.peek(1).kind == "string":
             message = "this is from an older MLIR. Today the types are i32, !llvm.ptr and so on."
             return InvalidProgram(message, position)
-        if name[1:].partition(".")[0] in DIALECTS:
+        if "." in name or self.tokens.at("<"):
             return NotModeled(f"the type {name} is not modeled.", position)
         return InvalidProgram(f"the type {name} is not defined.", position)
 
@@ -280,7 +283,7 @@ class TypeReader:
 def _bad_element(kind: str, element: ir.Type, at: Token) -> InvalidProgram | NotModeled:
     is_valid = {
         "vector": isinstance(element, ir.PointerType),
-        "memref": isinstance(element, ir.VectorType | ir.MemRefType),
+        "memref": isinstance(element, ir.VectorType | ir.MemRefType | ir.PointerType),
         "tensor": type(element) not in (ir.TensorType, ir.MemRefType),
     }
     if is_valid[kind]:
