@@ -82,7 +82,7 @@ func.func @weights() -> tensor<1xi32> {
 func.func private @types(memref<4xmemref<?xi8>>, vector<[4]x2xbf16>, tensor<*xsi8>, none, (i1) -> (() -> ()))
 func.func private @more(memref<2xvector<2xf32>>, tensor<2x!quant.uniform<i8:f32, 2.0:1>>, i0)
 func.func private @layouts(memref<2xf32, affine_map<(d0)[s0] -> (d0 mod s0)>, "fast">, memref<*xf32, 1>)
-func.func private @indices(memref<f32, {a = 1}>, memref<1xf32, #my.space<1>>, vector<2x!llvm.ptr<1>>)
+func.func private @indices(memref<f32, {a = 1}>, memref<1xf32, #gpu.address_space<private>>, vector<2x!llvm.ptr<1>>)
 func.func private @encoded(tensor<2xf32, "e">, tensor<2xindex, #my.e<<"x">>>, memref<2x!ptr.ptr<#ptr.generic_space>>)
 func.func private @"odd name"(i1 {my.flag}) -> (i1 {my.r = [1, @fine]}) attributes {my.a = unit, b}
 func.func nested @inner() -> !llvm.struct<"named", (ptr, array<2 x vector<2xf16>>)>
@@ -121,7 +121,7 @@ spirv.module Logical GLSL450 { spirv.GlobalVariable @v : !spirv.ptr<f32, Input> 
 func.func @fine() { return }
 // -----
 func.func @nested() {
-  func.func @local() { return }
+  builtin.module { func.func @local() { return } }
   return
 }
 func.func @pointer() -> (() -> ()) {

@@ -167,6 +167,8 @@ def _field_of(type: Type, indices: Sequence[int], position: Position | None) -> 
 
 def _locate_field(op: Op) -> tuple[Type, slice]:
     indices = op.attributes.get("indices")
+    if indices == () and op.definition.language is Language.MLIR:
+        raise op.not_modeled(f"{op.spelling} of no field is not modeled.")
     if not isinstance(indices, tuple) or not indices:
         raise op.invalid(f"{op.spelling} needs the number of a field.")
     return _field_of(op.operands[0].type, indices, op.position)

@@ -32,7 +32,8 @@ class Literal(NamedTuple):
         if written == type or (as_tensor(written) == as_tensor(type) and as_tensor(type).shape):
             return value
         message = f"a value of {show_type(written)} cannot be one of {show_type(type)}."
-        if isinstance(written, ir.IntegerType) or as_tensor(written).shape != as_tensor(type).shape:
+        counts = {prod(size or 0 for size in as_tensor(each).shape) for each in (written, type)}
+        if isinstance(written, ir.IntegerType) or len(counts) > 1:
             raise InvalidProgram(message, position)
         raise NotModeled(f"{show_type(written)} as {show_type(type)} is not modeled.", position)
 

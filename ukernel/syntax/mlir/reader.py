@@ -98,6 +98,8 @@ class Reader:
             if found.line > last.line:
                 raise last.invalid(f"expected ':' and a type after {last}.")
             flags = ["overflow", "fastmath", *draft.definition.flags] if draft else []
+            if found.text == "dereferenceable" and self.tokens.peek(1).text == "<":
+                raise found.not_modeled("dereferenceable on this op is not modeled.")
             raise self.tokens.expected("':' and a type", suggestion(found.text, flags))
 
     def typed_operands(self) -> list[Value]:

@@ -65,7 +65,7 @@ class TypeReader:
         """Inside one of its own types, the llvm dialect may leave out `!llvm.`."""
         if self.tokens.current.text in _OF_LLVM:
             word = self.tokens.next()
-            return self.starting_with(replace(word, text=f"!llvm.{word.text}"))
+            return self.starting_with(replace(word, kind="bang", text=f"!llvm.{word.text}"))
         return self.read()
 
     def read_several(self) -> list[ir.Type]:
