@@ -70,7 +70,7 @@ INVALID = [
 ]
 UNMODELED = [
     (body("%r = ‸math.exp %a : f32"), "math.exp is not modeled."),
-    (body("%r = ‸tensor.bitcast %t : tensor<i8> to tensor<i8>"), "tensor.bitcast is not modeled."),
+    (body("%r = ‸vector.vscale"), "vector.vscale is not modeled."),
     (body("%r = ‸constant @f : () -> ()"), "func.constant is not modeled."),
     (body("%r = ‸builtin.unrealized_conversion_cast %i : index to i32"), "from index to i32"),
     (body("%r = arith.constant 1.5 : ‸bf16"), "bf16 is not modeled"),
@@ -83,9 +83,12 @@ UNMODELED = [
     (body("scf.if %c { " * 49 + "scf.if %c ‸{ " + "scf.if %c { " * 999 + "}" * 1049), "nested"),
     (body("llvm.br ^b {loop_annotation = #llvm.loop_annotation<‸x = true>} ^b:"), "a loop annot"),
     ("func.func @f() { ‸llvm.return }", "llvm.return outside an llvm.func"),
-    ("module { ‸omp.private @p {} }", "omp.private is not modeled"),
-    ("module { ‸module {} module {} }", "more than one module"),
-    ("module attributes {dlti.dl_spec = #dlti.dl_spec<‸index = 128>} {}", "2 to 64 bits"),
+    ("module { ‸async.func @p() { return } }", "async.func is not modeled"),
+    ("‸module { func.func @f() { return } } func.func private @f()", "two modules that each"),
+    (
+        "module attributes {dlti.dl_spec = #dlti.dl_spec<‸index = 128>} {func.func @f() {return}}",
+        "2 to 64 bits",
+    ),
 ]
 
 
