@@ -71,7 +71,7 @@ def test_what_a_call_cannot_stand_for_is_unknown_by_name(body, words):
 
 @pytest.mark.parametrize("name", ["arith.addii", "artih.addi", "arit.addi", "Arith.addi"])
 def test_a_misspelling_is_still_an_error(name):
-    with pytest.raises(ukernel.InvalidProgram, match="Did you mean arith.addi"):
+    with pytest.raises(ukernel.InvalidProgram, match=r"Did you mean arith.addi"):
         program(f"%r = {name} %x, %x : i4")
 
 

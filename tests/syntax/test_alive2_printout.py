@@ -78,7 +78,7 @@ def test_an_opcode_of_alive2_means_the_same(printed, meant):
 
 def test_a_rounded_float_is_not_guessed():
     text = _HALVING.replace("%#2 = sdiv", "%f = fneg double 0.100000\n%#2 = sdiv")
-    with pytest.raises(ukernel.NotModeled, match="line 5: Alive2 has rounded the float 0.100000"):
+    with pytest.raises(ukernel.NotModeled, match=r"line 5: Alive2 has rounded the float 0.100000"):
         ukernel.parse(text)
 
 

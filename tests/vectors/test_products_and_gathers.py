@@ -5,7 +5,11 @@ import pytest
 
 import ukernel
 
-A, B, C = np.array([[1, -2, 3], [4, 5, -6]]), np.array([[7, 8], [-9, 1], [2, 3]]), np.eye(2, dtype=int)
+A, B, C = (
+    np.array([[1, -2, 3], [4, 5, -6]]),
+    np.array([[7, 8], [-9, 1], [2, 3]]),
+    np.eye(2, dtype=int),
+)
 ROW, ON, AT = np.array([5, 6, 7]), np.array([1, 0, 1]), np.array([1, 9, -1])
 _MATMUL = """vector.contract {indexing_maps = [affine_map<(i, j, k) -> (i, k)>,
     affine_map<(i, j, k) -> (k, j)>, affine_map<(i, j, k) -> (i, j)>],
@@ -48,9 +52,17 @@ def function(body, type):
         ("%r = vector.outerproduct %row, %at : vector<3xi8>, vector<3xi8>", np.outer(ROW, AT), 8),
         (_SCAN.format("true", _SCAN_TYPES), A.cumsum(0), 8),
         (_SCAN.format("false", _SCAN_TYPES), np.array([ROW, ROW + A[0]]), 8),
-        (f"%r = vector.gather %m[%c1][%at], %on, %row : {_INDEXED} into vector<3xi8>", [70, 6, 50], 8),
+        (
+            f"%r = vector.gather %m[%c1][%at], %on, %row : {_INDEXED} into vector<3xi8>",
+            [70, 6, 50],
+            8,
+        ),
         (f"vector.scatter %m[%c1][%at], %on, %row : {_INDEXED}" + _READ_BACK, [7, 60, 5], 8),
-        (f"%r = vector.expandload %m[%c1], %on, %row : {_MASKED} into vector<3xi8>", [60, 6, 70], 8),
+        (
+            f"%r = vector.expandload %m[%c1], %on, %row : {_MASKED} into vector<3xi8>",
+            [60, 6, 70],
+            8,
+        ),
         (f"vector.compressstore %m[%c1], %on, %row : {_MASKED}" + _READ_BACK, [50, 5, 7], 8),
     ],
 )

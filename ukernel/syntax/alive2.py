@@ -31,7 +31,8 @@ _OF_ONE_TYPE = {
     **{f"{s}{op}_sat": f"{s}{op}.sat" for s in "su" for op in ("add", "sub", "shl")},
     **{f"{s}{op}_overflow": f"{s}{op}.with.overflow" for s in "su" for op in ("add", "sub", "mul")},
     **{f"f{name}": name for name in ("minimum", "maximum", "minimumnum", "maximumnum")},
-    "fmin": "minnum", "fmax": "maxnum",
+    "fmin": "minnum",
+    "fmax": "maxnum",
 }
 _WITH_A_FLAG = ("abs", "ctlz", "cttz")
 _EACH_TYPED = (
@@ -48,7 +49,9 @@ def as_llvm(text: str) -> str:
     translated, seen, repeated = [], set(), list[tuple[str, str]]()
     for number, line in enumerate(lines, 1):
         line = re.sub(r"(?<![\w.$])%[-\w.$#%]+", lambda name: _plain_name(name[0]), line)
-        line = re.sub(r"^(\s*)%?([-\w.$#]+):\s*$", lambda m: f"{_plain_name('%' + m[2])[1:]}:", line)
+        line = re.sub(
+            r"^(\s*)%?([-\w.$#]+):\s*$", lambda m: f"{_plain_name('%' + m[2])[1:]}:", line
+        )
         if line.lstrip().startswith("define "):
             repeated = re.findall(rf"((?:{_OF_VALUES} )+)(%[-\w.$]+)", line)
         elif line.lstrip().startswith(("declare ", "@")):
@@ -103,7 +106,9 @@ def _gather_initializers(lines: list[str]) -> None:
     for at, line in enumerate(lines):
         if re.fullmatch(r"\s*\S+:\s*", line):
             is_in_init = line.strip().lstrip("%#") == "init:"
-        elif is_in_init and (store := re.fullmatch(r"\s*store (.*), ptr (@\S+), align \d+\s*", line)):
+        elif is_in_init and (
+            store := re.fullmatch(r"\s*store (.*), ptr (@\S+), align \d+\s*", line)
+        ):
             values[store[2]], lines[at] = store[1], ""
     for at, line in enumerate(lines):
         if found := re.match(r"\s*(@\S+) = (global|constant) (\d+) bytes(.*)", line):
@@ -144,7 +149,9 @@ def _typed_elements(line: str) -> str:
         if not types:
             return constant[0]
         opening, element, closing = types[-1]
-        return opening + ", ".join(f"{element} {each}" for each in constant[1].split(", ")) + closing
+        return (
+            opening + ", ".join(f"{element} {each}" for each in constant[1].split(", ")) + closing
+        )
 
     return re.sub(rf"\{{ (?!{_SCALAR} )([^{{}}]+) \}}", typed, line)
 
@@ -155,7 +162,9 @@ def _split(operands: str) -> list[str]:
 
 def _mangled(type: str) -> str:
     floats = {"half": "f16", "float": "f32", "double": "f64", "ptr": "p0"}
-    return re.sub("|".join(floats), lambda m: floats[m[0]], re.sub(r"<(\d+) x (.*)>", r"v\1\2", type))
+    return re.sub(
+        "|".join(floats), lambda m: floats[m[0]], re.sub(r"<(\d+) x (.*)>", r"v\1\2", type)
+    )
 
 
 def _intrinsic(named: str, opcode: str, flags: str, type: str, operands: str) -> str:

@@ -36,7 +36,9 @@ def _collide(m: Machine, a: Bits, b: Bits, a_is_on: Bits, b_is_on: Bits) -> tupl
     return ()
 
 
-def _bits_of(flow: Flow, start: Sequence[SymbolicValue], mask: SymbolicValue) -> list[SymbolicValue]:
+def _bits_of(
+    flow: Flow, start: Sequence[SymbolicValue], mask: SymbolicValue
+) -> list[SymbolicValue]:
     if not start or active_mask(flow):
         what = "with two masks" if start else "of a memref with no dimension"
         raise flow.op.not_modeled(f"{flow.op.spelling} {what} is not modeled.")
@@ -63,7 +65,9 @@ def _packed(flow: Flow, start: Sequence[SymbolicValue], mask: SymbolicValue) -> 
 def _read(view: View, accesses: Accesses, passthru: SymbolicValue) -> SymbolicValue:
     flow = view.flow
 
-    def read(indices: list[SymbolicValue], is_on: SymbolicValue, other: SymbolicValue) -> SymbolicValue:
+    def read(
+        indices: list[SymbolicValue], is_on: SymbolicValue, other: SymbolicValue
+    ) -> SymbolicValue:
         return flow.either(is_on, lambda: [view.load(indices)], lambda: [other])[0]
 
     pairs = zip(accesses, flow.parts(flow.use(passthru)), strict=True)

@@ -6,15 +6,15 @@ A defined op is found before this catalog is asked, so defining one needs no cha
 from difflib import get_close_matches
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
-from ukernel.ir.registry import Language, definitions
+from ukernel.ir.registry import Language, definitions, own_ops
 from ukernel.syntax.spirv_catalog import is_dialect_op
 from ukernel.syntax.tokens import word_set
 
 DIALECTS = word_set("""
     acc affine amdgpu amx arith arm_neon arm_sme arm_sve async bufferization builtin cf complex dlti
     emitc func gpu index irdl linalg llvm math memref ml_program mpi nvgpu nvvm omp pdl pdl_interp
-    ptr quant rocdl scf shape shard smt sparse_tensor spirv tensor test test_dyn tosa transform ub vector
-    wasmssa x86vector xegpu xevm
+    ptr quant rocdl scf shape shard smt sparse_tensor spirv tensor test test_dyn tosa transform ub
+    vector wasmssa x86vector xegpu xevm
 """)
 
 # Ops that stand beside functions and hold none.
@@ -103,9 +103,10 @@ def is_real_op(spelling: str) -> bool:
 
 
 def is_unregistered(spelling: str) -> bool:
-    """Whether it is an op of no dialect of MLIR's, or of the one that holds MLIR's test ops."""
+    """Whether it is an op of MLIR's test dialect, or of none that MLIR or the user has."""
     dialect = spelling.partition(".")[0]
-    return dialect == "test" or dialect not in DIALECTS
+    own = (each.partition(".")[0] for each in own_ops().defined)
+    return dialect == "test" or (dialect not in DIALECTS and dialect not in own)
 
 
 def is_foreign_op(spelling: str) -> bool:
@@ -139,6 +140,6 @@ def _without_grammar(spelling: str, position: Position) -> NotModeled:
     message = (
         f"{spelling[:80]} is an unknown op, so only its generic form can be read, as in "
         f'"{spelling[:80]}"(%x) : (i8) -> i8. If it is an op of your own, run the cell that '
-        "defines it."
+        "defines it with ukernel.define_op."
     )
     return NotModeled(message, position)

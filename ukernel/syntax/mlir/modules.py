@@ -77,8 +77,9 @@ class _ModuleReader:
             else:
                 self.item(is_first=not has_ops)
                 has_ops = True
-        if self.is_spirv:
-            self.doubt = self.doubt or spirv_modules.foreigner_in(self.module)
+        if self.is_spirv and (complaint := spirv_modules.foreigner_in(self.module)):
+            with self.doubting():
+                raise complaint
         for function, reader in self.readers.items():
             self.check(function, reader)
         self.keep_aliases()
@@ -224,7 +225,12 @@ class _ModuleReader:
         """An op that stands beside the functions, and is not modeled, is kept as text."""
         if self.tokens.current.text.strip('"') in FUNCTION_OPS:
             return self.function()
-        start, module, container, depth = self.tokens.mark(), self.module, self.container, self.depth
+        start, module, container, depth = (
+            self.tokens.mark(),
+            self.module,
+            self.container,
+            self.depth,
+        )
         before = dict(module.functions), dict(module.globals), list(module.other_text)
         try:
             self.modeled_item(is_first=is_first)
@@ -277,7 +283,9 @@ class _ModuleReader:
             return
         outlines = list(functions_in(item, reason))
         if is_bare:
-            outlines = [Function("f", position=name.position, not_modeled=reason, is_anonymous=True)]
+            outlines = [
+                Function("f", position=name.position, not_modeled=reason, is_anonymous=True)
+            ]
         elif not outlines:
             label = next(defined_names(item), name.text.strip('"'))
             words = tuple(token.text for token in item)

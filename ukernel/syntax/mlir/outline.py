@@ -73,7 +73,9 @@ def defined_names(item: list[Token]) -> Iterator[str]:
     for at, token in enumerate(item):
         if token.kind == "symbol" and opener and not opener.endswith(_USERS_OF_SYMBOLS):
             yield unquote(token)
-        elif token.text == "sym_name" and [each.kind for each in item[at + 2 : at + 3]] == ["string"]:
+        elif token.text == "sym_name" and [each.kind for each in item[at + 2 : at + 3]] == [
+            "string"
+        ]:
             yield unquote(item[at + 2])
         if token.kind == "word" and "." in token.text and item[at - 1].text != "=":
             opener = token.text
@@ -107,8 +109,9 @@ def _has_body(rest: list[Token]) -> bool:
 
 def is_script(item: list[Token]) -> bool:
     """Whether it only tells the compiler what to do, and so is no part of the program."""
-    names = [token.text.strip('"') for token in item if token.kind in ("word", "string")]
+    heads = (one for one, after in pairwise(item) if one.kind == "word" or after.text == "(")
+    names = [token.text.strip('"') for token in heads]
     ops = [name for name in names if is_real_op(name) and name not in MODULE_OPS]
-    # The patterns of a script may name any op, so only the first counts.
+    # A script may hold ops of other dialects, so only its first op tells.
     is_for_compiler = all(op.startswith(("transform.", "pdl.", "irdl.")) for op in ops[:1])
     return is_for_compiler and not any(op.endswith((".func", ".global")) for op in ops)

@@ -33,7 +33,9 @@ def count(number: int, noun: str) -> str:
 
 def _declare(callee: UnregisteredOp, module: Module) -> None:
     if not isinstance(module.functions.setdefault(callee.name, callee), UnregisteredOp):
-        message = f"an unknown op and a function that are both called {callee.name} are not modeled."
+        message = (
+            f"an unknown op and a function that are both called {callee.name} are not modeled."
+        )
         raise NotModeled(message, callee.position)
     callee.module = module
 
@@ -236,7 +238,9 @@ class Reader:
         op = self._unregistered_op() if self._at_unregistered_op() else self._known_op()
         named = sum(size for _, size in names)
         if names and named != len(op.results):
-            message = f"{self._name_of(op)} has {count(len(op.results), 'result')} here, not {named}."
+            message = (
+                f"{self._name_of(op)} has {count(len(op.results), 'result')} here, not {named}."
+            )
             raise InvalidProgram(message, names[0][0].position)
         start = 0
         for name, size in names:
