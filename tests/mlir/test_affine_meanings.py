@@ -97,6 +97,17 @@ def test_our_passes_keep_the_meaning_and_give_what_mlir_opt_accepts(name):
     assert printed(ukernel.parse(mlir_opt(after.text))) == printed(program)
 
 
+def test_an_affine_loop_is_unrolled():
+    assert "affine.for" not in ukernel.parse(PROGRAM).apply("unroll").text
+
+
+def test_a_graph_and_a_trace_go_around_an_affine_loop():
+    loop = "affine.for %i = 3 to 5 {\nvector.print %i : index\n}"
+    program = ukernel.parse(f"func.func @f() {{\n{loop}\nreturn\n}}")
+    assert all(word in repr(program.graph()) for word in ("next", "done", "after for"))
+    assert "%i = 3, 4" in repr(program.trace())
+
+
 def test_an_invariant_leaves_an_affine_loop():
     loop = "affine.for %i = 0 to %n {\n%y = arith.muli %x, %x : i8\nvector.print %y : i8\n}"
     program = ukernel.parse(f"func.func @f(%x: i8, %n: index) {{\n{loop}\nreturn\n}}")

@@ -1,12 +1,14 @@
 """Which values MLIR lets an affine op take as a symbol, and which as a dimension."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
-from ukernel.ir.nodes import Function, Value
+from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import is_index
 
 _LOOPS = ("affine.for", "affine.parallel")
+_ACCESSES = ("load", "store", "vector_load", "vector_store", "prefetch")
+_LIMITED = (*_LOOPS, "affine.if", *(f"affine.{name}" for name in _ACCESSES))
 _ON_DIMENSIONS = ("affine.apply", "affine.linearize_index", "affine.delinearize_index")
 
 
@@ -26,6 +28,22 @@ def is_dimension(value: Value) -> bool:
         return is_symbol(value) or (not value.op and getattr(_holder(value), "name", "") in _LOOPS)
 
     return _is_made_of(value, is_plain, lambda value: value.meaning in _ON_DIMENSIONS)
+
+
+def serves_an_affine_op(value: Value, users: Mapping[Value, Sequence[Op]]) -> bool:
+    """Whether an affine op takes this index, or one that is computed from it."""
+    pending, seen = [value], set[Value]()
+    while pending:
+        if is_index((value := pending.pop()).type) and value not in seen:
+            seen.add(value)
+            if any(limits_its_operands(user) for user in users[value]):
+                return True
+            pending += (result for user in users[value] for result in user.results)
+    return False
+
+
+def limits_its_operands(op: Op) -> bool:
+    return op.name in _LIMITED
 
 
 def _holder(value: Value) -> object:

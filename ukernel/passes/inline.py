@@ -12,6 +12,7 @@ from ukernel.analysis.cfg.graph import control_flow, strong_components
 from ukernel.analysis.cfg.loops import may_repeat
 from ukernel.analysis.memory.accesses import starts_dead
 from ukernel.analysis.memory.locals import escapes
+from ukernel.ir.affine_values import limits_its_operands
 from ukernel.ir.implied_calls import ImpliedCall
 from ukernel.ir.nodes import Constant, Function, Op
 from ukernel.ir.promises import find
@@ -74,6 +75,8 @@ def _may_inline(call: Op, callee: Function) -> bool:
     of_arguments = (*callee.promises.arguments, *call.promises.arguments)
     if is_marked(call, "noinline"):
         reason: str | None = "it is marked noinline"
+    elif isinstance(call.parent, Op) and any(map(limits_its_operands, callee.body.walk())):
+        reason = "its affine ops need their symbols to be defined at the top of a function"
     elif callee.is_replaceable:
         reason = "the linker may choose another definition"
     elif any(find(promises, "byval") for promises in of_arguments):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from ukernel.analysis.cfg.dominance import dominators, post_dominators
 from ukernel.analysis.cfg.graph import control_flow, path_avoiding
 from ukernel.analysis.convergence.convergent_ops import only_trades
+from ukernel.ir.affine_values import serves_an_affine_op
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.queries import users_of_values
 from ukernel.ir.traits import always_ends, has_no_effects
@@ -27,7 +28,10 @@ def sink_into_branches(function: Function) -> None:
     for block in reversed(dominators(function.body).order):
         for op in reversed([inner for outer in block.ops for inner in outer.walk()]):
             if its_users := [user for result in op.results for user in users[result]]:
-                _sink(op, its_users)
+                if op.operands and any(serves_an_affine_op(each, users) for each in op.results):
+                    declined(op, f"did not sink {mention(op)}: an affine op depends on its place")
+                else:
+                    _sink(op, its_users)
 
 
 def _sink(op: Op, users: list[Op]) -> None:

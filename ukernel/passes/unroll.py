@@ -8,6 +8,7 @@ by two it needs no trip count, since both copies keep their tests.
 from functools import partial
 
 from ukernel.analysis.cfg.loops import NaturalLoop, natural_loops
+from ukernel.ir.affine_values import limits_its_operands
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.queries import function_of, ops_in
 from ukernel.passes.support.catalog import compiler_pass
@@ -85,7 +86,10 @@ def _unroll_blocks(function: Function, loop: Loop, trips: list[dict[Op, int]]) -
 def _unroll_twice(function: Function) -> None:
     remark = "put a second copy of the body, with its own test, in each trip of the loop"
     for op in reversed(_loop_ops(function)):
-        _try_step(op, list(op.walk()), 1, partial(_double_op, op), remark)
+        if any(map(limits_its_operands, op.walk())):
+            declined(op, "kept the loop: an affine op cannot use the counter of an scf.while")
+        else:
+            _try_step(op, list(op.walk()), 1, partial(_double_op, op), remark)
     for header in [loop.header for loop in natural_loops(function.body)]:
         (loop,) = (loop for loop in natural_loops(function.body) if loop.header is header)
         _try_step(header, ops_in(loop.blocks), 1, partial(_double_blocks, function, loop), remark)
@@ -104,4 +108,4 @@ def _double_blocks(function: Function, loop: Loop) -> None:
 
 
 def _loop_ops(function: Function) -> list[Op]:
-    return [op for op in function.body.walk() if op.name in ("for", "while")]
+    return [op for op in function.body.walk() if op.name in ("for", "while", "affine.for")]

@@ -29,8 +29,9 @@ def _largest_counter(loop: Op) -> int:
 def write_out(loop: Op, counters: Sequence[int]) -> None:
     """Unroll a loop fully, with a copy of its body for each of these values of its counter."""
     first, body = loop.regions[0].entry, loop.regions[-1].entry
-    if loop.name == "for":
-        values, counter = loop.operands[3:], body.arguments[0]
+    if loop.name != "while":
+        values = loop.operands[len(loop.operands) - len(loop.results) :]
+        counter = body.arguments[0]
         for trip, number in enumerate(counters):
             constant = new_op(loop, "constant", [], [counter.type], {"value": number})
             now = emit(loop, constant, name_after(counter, str(trip)))

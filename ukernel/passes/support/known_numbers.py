@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.cfg.loops import NaturalLoop
 from ukernel.analysis.values.value_tracking import evaluate, is_on_integers
+from ukernel.ir.affine import AffineMap, divides_by_symbol
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
 from ukernel.ir.queries import edges_into, function_of, ops_in, way_for
 from ukernel.ir.types import as_signed, leaf_widths
@@ -84,7 +85,9 @@ def trips_of_blocks(loop: NaturalLoop[Block]) -> list[dict[Op, int]]:
 
 
 def trips_of_op(loop: Op) -> list[int] | None:
-    """The counter on each trip of an scf.for. The trips of an scf.while are counted from 0."""
+    """The counter on each trip of a for loop. The trips of an scf.while are counted from 0."""
+    if loop.name == "affine.for":
+        return _trips_of_affine_for(loop)
     return _trips_of_for(loop) if loop.name == "for" else _trips_of_while(loop)
 
 
@@ -99,6 +102,23 @@ def _trips_of_for(loop: Op) -> list[int] | None:
     if step <= 0 or counter + MOST_TRIPS * step < upper:
         return None
     return [number % (1 << width) for number in range(counter, upper, step)]
+
+
+def _trips_of_affine_for(loop: Op) -> list[int] | None:
+    lower, upper, step = (loop.attributes[name] for name in ("lower", "upper", "step"))
+    assert isinstance(lower, AffineMap) and isinstance(upper, AffineMap) and isinstance(step, int)
+    known, operands = always_known(function_of(loop)), loop.operands[: lower.inputs + upper.inputs]
+    numbers = (number_of(operand, known) for operand in operands)
+    inputs = [as_signed(number, 64) for number in numbers if number is not None]
+    # A map is evaluated here in whole numbers, so they must be too small for anything to wrap.
+    is_small = all(abs(number) < 1 << 16 for number in inputs)
+    is_plain = not any(map(divides_by_symbol, lower.results + upper.results))
+    if len(inputs) < len(operands) or not is_small or not is_plain:
+        return None
+    first, end = max(lower(inputs[: lower.inputs])), min(upper(inputs[lower.inputs :]))
+    if first + MOST_TRIPS * step < end or max(abs(first), abs(end)) >> 32:
+        return None
+    return [number % (1 << 64) for number in range(first, end, step)]
 
 
 def _trips_of_while(loop: Op) -> list[int] | None:
