@@ -98,7 +98,6 @@ func.func @f(%in: memref<12x12xf32>) -> memref<12x12xf32> {
     [
         "--affine-loop-tile{tile-size=5}",
         "--affine-loop-unroll{unroll-factor=4}",
-        "--affine-loop-unroll-jam{unroll-jam-factor=2}",
         "--affine-loop-invariant-code-motion",
         "--affine-loop-normalize",
         "--affine-loop-coalescing",

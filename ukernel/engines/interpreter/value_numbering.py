@@ -28,7 +28,7 @@ from ukernel.semantics.bits import Bits
 from ukernel.semantics.floating_point.floats import FloatBits
 from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.machine import Formula
-from ukernel.semantics.objects import FIRST_OBJECT, ObjectKind, Objects
+from ukernel.semantics.objects import FIRST_OBJECT, ObjectKind, Objects, usual_address
 from ukernel.semantics.readings import OpenQuestion
 
 _MOST_NESTED_CALLS = 50
@@ -211,6 +211,13 @@ class _Memory(Objects):
     def is_contended(self, which: Bits, offset: Bits, size: Bits) -> Bits:
         return Bits(INTS, 1, 0)
 
+    def is_placed(self, which: Bits) -> Bits:
+        """No address is known. A meaning that depends on one gives up, and that ends the run."""
+        return Bits(INTS, 1, 0)
+
+    def address(self, which: Bits) -> Bits:
+        return Bits(INTS, 64, usual_address(which.raw))
+
     def _object(self, id: Datum) -> _Object:
         if id not in self.objects:
             raise NotStatic
@@ -219,7 +226,7 @@ class _Memory(Objects):
     def _not_known(self, *question: object, **details: object) -> NoReturn:
         raise NotStatic
 
-    size = is_aligned = address = is_placed = locate = _not_known
+    size = is_aligned = locate = _not_known
 
 
 class Run:

@@ -114,6 +114,10 @@ class FlowGraph:
         if is_counted:
             head.exits += [(starts[0], "next"), (after, "done")]
             ends[0].exits.append((head, ""))
+        elif op.is_terminator:
+            # The regions of an scf.reduce run one after the other.
+            for end, start in zip([head, *ends], [*starts, after], strict=True):
+                end.exits.append((start, ""))
         elif op.name == "while":
             head.exits.append((starts[0], ""))
             ends[0].exits += [(starts[1], "true"), (after, "false")]
