@@ -202,3 +202,10 @@ def test_commands_take_c_files(tmp_path, monkeypatch, arguments, status):
     monkeypatch.chdir(tmp_path)
     assert main(arguments.split()) == status
     assert [path.name for path in tmp_path.iterdir()] == ["pair.c"]
+
+
+def test_the_book_highlights_c():
+    rendering = pytest.importorskip("ukernel.book.rendering")
+    cell = rendering._example(f"%%c demo\n{GROWS}%trace", [])
+    assert repr(cell).count('class="command"') == 2 and ">return</span>" in repr(cell)
+    assert ">return</span>" in rendering._markdown(f"```c\n{GROWS}```")

@@ -26,6 +26,7 @@ WORDS = {
     "silent-spin": "endless loop with no side effects",
     "sum-never-cleared": "read of the uninitialized variable `sum`",
     "test-after-use": "That is in `try_door`, called at test-after-use.c:14",
+    "truth-never-set": "read of the uninitialized variable `open`",
     "two-types-one-place": "strict aliasing violation",
     "words-and-digits": "Only if an allocation fails\nundefined behavior (words-and-digits.c:8",
 }
@@ -133,3 +134,9 @@ def test_the_stepper_goes_by_lines_or_by_ops():
     assert "call i32 @next" in current()
     explorer._as_ir.value = False
     assert current().startswith("7▸")
+
+
+def test_waiting_for_a_volatile_variable_is_no_ub():
+    source = "int main(void) {\n  volatile int done = 0;\n  while (!done);\n}"
+    shown = repr(ukernel.compile_c(source).behaviors())
+    assert "changes its volatile variables\nruns forever" in shown

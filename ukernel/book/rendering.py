@@ -56,9 +56,9 @@ class _Renderer(mistune.HTMLRenderer):
         return super().heading(text, level, id=anchor(re.sub("<[^>]*>", "", text)))
 
     def block_code(self, code: str, info: str | None = None) -> str:
-        if info in (None, "", "text", "c"):
+        if info in (None, "", "text"):
             return f'<pre class="code">{escape(code.rstrip())}</pre>\n'
-        return _listing(code.rstrip(), is_python=info == "python")
+        return _listing(code.rstrip(), is_python=info == "python", is_c=info == "c")
 
 
 _markdown = mistune.create_markdown(renderer=_Renderer(escape=False), plugins=["table"])

@@ -22,7 +22,7 @@ from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document, Paragraph, shortened
 from ukernel.views.source_code import has_source
 from ukernel.views.source_traces import line_stops
-from ukernel.views.traces import input_phrase, trace_view
+from ukernel.views.traces import asks_about_allocation, input_phrase, trace_view
 
 _MOST_BUTTONS = 16
 
@@ -144,7 +144,8 @@ class Stepper(Explorer):
         made = self._traces[index + 1]._record.script[so_far] if is_made else None
         name = f" {shortened(repr(op.results[0]))}" if isinstance(op, Op) and op.results else ""
         among = "" if options else f", among {shortened(self._notation.numbers(fork.options), 48)}"
-        self._question.value = f"Choose{name}{among}:"
+        is_allocation = asks_about_allocation(fork)
+        self._question.value = "Allocation succeeds:" if is_allocation else f"Choose{name}{among}:"
         for control, number in zip(self._options, options, strict=False):
             control.description = self._notation.number(number, fork.options.width)
             control.button_style = "primary" if number == made else ""

@@ -34,6 +34,10 @@ _RULES = (
     (r"memory is changed, .* the noalias %?(\S+) and otherwise", r"restrict is violated for `\1`"),
     (r"a silent endless loop under mustprogress", "endless loop with no side effects"),
     (r"the constant poison", "an undefined constant expression, such as 1 << 32 or 1 / 0"),
+    (
+        r"a value lies outside its promised range",
+        "an invalid value, such as a bool that is not 0 or 1",
+    ),
     (r"unreachable was reached", "code that was promised to be unreachable is reached"),
     (r"a branch on (poison|an undefined value)", r"a condition is \1"),
     (

@@ -5,6 +5,7 @@ A cause of UB says only which rule was broken, since it stands for many executio
 
 from collections.abc import Iterator
 
+from ukernel.engines.interpreter.cells import cell_at
 from ukernel.engines.tracing.blame import address_in, callers_of, is_tainted, origin_of_ending
 from ukernel.engines.tracing.execution import Execution, Moment
 from ukernel.ir.errors import source_of
@@ -54,8 +55,8 @@ def faults_in(execution: Execution, names: SourceNames) -> list[Fault]:
     origin = origin_of_ending(execution) if is_inherited else None
     faults = [*diagnosis.at(origin, diagnosis.of_birth(origin, last))] if origin else []
     if cause:
-        kind = "poison, which" if cause.origin else "an undefined value, which"
-        words = f"that gives {kind} is used here" if faults else diagnosis.of_ub(last, cause)
+        kind = "poison" if cause.origin else "an undefined value"
+        words = f"that gives {kind}, which is used here" if faults else diagnosis.of_ub(last, cause)
         faults += diagnosis.at(last, words, source_of(cause))
     is_one_line = len({str(fault.place) for fault in faults}) == 1
     return faults[:1] if is_one_line else faults
@@ -103,7 +104,7 @@ class _Diagnosis:
             return
         running = [m.subject for m in (moment, *callers_of(self.execution, moment))]
         functions = dict.fromkeys(each.function for each in running if isinstance(each, Op))
-        places = {}
+        places: dict[str, None] = {}
         for other in (each for f in functions if f for each in f.body.walk()):
             if other.name not in _VERBS or (type := _type_of(other)) in ("", _type_of(op)):
                 continue
@@ -139,6 +140,14 @@ class _Diagnosis:
         if not isinstance(op, Op) or op.position != cause.position:
             return reason_of(cause)
         found = self._of_access(moment, op) if op.name in _VERBS else ""
+        if (
+            not found
+            and op.name == "load"
+            and cause.origin
+            and cause.origin.position == op.position
+        ):
+            # The load itself promises a valid value, as that of a bool does.
+            return self._of_blank(moment, op) or reason_of(cause.origin)
         return found or self._of_arithmetic(moment, op) or self._of_call(moment, op, cause)
 
     def _of_arithmetic(self, moment: Moment, op: Op) -> str:
@@ -187,9 +196,10 @@ class _Diagnosis:
         (id, offset, size), verb = accessed, _VERBS[op.name]
         object, name = self.names.objects[id], self.names.of_object(id)
         if id not in moment.memory.alive:
+            access = "read of" if verb == "read" else "write to"
             if object.kind is ObjectKind.STACK:
-                return f"{verb} of {name} after its lifetime has ended"
-            return f"use after free: {verb} of {name}{self._freed(id)}"
+                return f"{access} {name} after its lifetime has ended"
+            return f"use after free: {access} {name}{self._freed(id)}"
         if not 0 <= offset <= object.size - size:
             return self._outside(verb, id, offset < 0)
         is_constant = object.kind is ObjectKind.CONSTANT and verb == "write"
@@ -198,6 +208,12 @@ class _Diagnosis:
     def _freed(self, id: int) -> str:
         death = self.names.deaths.get(id)
         return f", which was freed at {source_of(death.subject)}" if death else ""
+
+    def _of_blank(self, moment: Moment, op: Op) -> str:
+        if (accessed := self._accessed(moment, op)) is None:
+            return ""
+        cell = cell_at(moment.memory.alive[accessed[0]], accessed[1])
+        return self._of_uninitialized(moment, op) if cell.filler == "undef" else ""
 
     def _of_uninitialized(self, moment: Moment, op: Op) -> str:
         if (accessed := self._accessed(moment, op)) is None:

@@ -49,11 +49,12 @@ def python_html(code: str) -> str:
 
 
 def c_html(code: str) -> str:
-    from pygments.lexers.c_cpp import CLexer
+    from pygments.lexers import get_lexer_by_name
 
     lines = (line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in code.split("\n"))
     # The lexer sees the end of a comment or a directive only at the end of a line.
-    return "".join(_lexed("\n".join(lines) + "\n", CLexer()).rsplit("\n", 1)) or " "
+    markup = _lexed("\n".join(lines) + "\n", get_lexer_by_name("c"))
+    return "".join(markup.rsplit("\n", 1)) or " "
 
 
 def _lexed(code: str, lexer: "Lexer") -> str:

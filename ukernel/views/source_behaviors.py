@@ -21,13 +21,19 @@ _CONDITIONS = {
     Circumstance.ALLOCATION_FAILS: "Only if an allocation fails",
     Circumstance.LAID_UPWARD: "If the variables lie side by side in memory, in their order",
     Circumstance.LAID_DOWNWARD: "If the variables lie side by side in memory, in reverse order",
+    Circumstance.HEAP_REUSED: "If the heap reuses the address of a block that was freed",
 }
 
 
 def c_behaviors_view(survey: Survey, usual: Survey, notes: Collection[str]) -> Document:
     semantics = survey.executable.semantics
     parts: list[Part] = [*words.caveats(semantics, notes)]
-    parts += behaviors_view(usual, "" if usual is survey else " while allocation succeeds")
+    assumed = {
+        "allocation succeeds": usual.executable.semantics.allocation != semantics.allocation,
+        "nothing else changes its volatile variables": usual.domain is not survey.domain,
+    }
+    condition = " and ".join(clause for clause, holds in assumed.items() if holds)
+    parts += behaviors_view(usual, condition and f" while {condition}")
     parts += (story := _story_of_ub(usual))
     seen = {_key(behavior, usual) for each in usual.table.sets_in_use for behavior in each}
     for circumstance, other in other_cases(survey, usual):

@@ -28,7 +28,7 @@ def source_lines(functions: Iterable[Function]) -> list[tuple[SourceFile, CodeLi
     wanted: dict[SourceFile, set[int]] = {}
     for function in filter(has_source, functions):
         spans: dict[tuple[SourceFile, str], list[int]] = {}
-        for place in map(source_of, [function, *function.body.walk()]):
+        for place in [source_of(function), *map(source_of, function.body.walk())]:
             if place and place.line and place.file.text:
                 spans.setdefault((place.file, place.function), []).append(place.line)
         for (file, _), numbers in spans.items():

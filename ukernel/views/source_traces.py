@@ -118,8 +118,9 @@ class SourceTrace:
             op = moment.subject
             if isinstance(op, Op) and op.name == "ret" and op.function:
                 declared = source_of(op.function)
+                type = declared.result if declared else None
                 for datum in moment.operands.values() if declared else ():
-                    given["returns "].append(self.names.value(datum, declared and declared.result))
+                    given["returns "].append(self.names.value(datum, type))
         for name, values in given.items():
             if len(values) > _MOST_REPEATS:
                 values[2:-2] = [[Word(f"… {len(values) - 4} more …", "note")]]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, islice
 
+from ukernel.analysis.calls import heap_function
 from ukernel.engines.interpreter.view_layout import ViewLayout
 from ukernel.engines.tracing.execution import Execution, Fork, Moment, Snapshot
 from ukernel.engines.tracing.picks import Picks
@@ -13,6 +14,7 @@ from ukernel.engines.tracing.recording import resume
 from ukernel.inputs.arguments import label
 from ukernel.inputs.chosen_callees import memory_in
 from ukernel.inputs.notation import Notation
+from ukernel.ir.errors import source_of
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.queries import count_uses
 from ukernel.ir.types import I1, POINTER, MemRefType, TensorType, VectorType
@@ -68,6 +70,12 @@ def trace_view(
 
 def runs_c(execution: Execution) -> bool:
     return bool(execution.moments) and any(map(has_source, execution.executable.plans))
+
+
+def asks_about_allocation(fork: Fork) -> bool:
+    """In C, where the IR that would explain the choice is out of sight."""
+    op = fork.op
+    return isinstance(op, Op) and source_of(op) is not None and heap_function(op) is not None
 
 
 def notation_for(*executions: Execution) -> Notation:
@@ -268,6 +276,8 @@ class _AnnotatedTrace:
         fork, limit = self.execution.fork, self.execution.limit
         if not self.is_over:
             return []
+        if fork and asks_about_allocation(fork):
+            return [Paragraph(["Waits for a choice: the allocation succeeds (1), or it fails (0)"])]
         if fork:
             options = Word(self.notation.numbers(fork.options), "choice")
             return [Paragraph(["Waits for a choice among ", options])]

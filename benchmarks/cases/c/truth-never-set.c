@@ -1,0 +1,7 @@
+// expect: ub
+#include <stdbool.h>
+#include <stdio.h>
+int main(void) {
+  bool open;
+  if (open) puts("open"); /* here */
+}
