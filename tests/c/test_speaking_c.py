@@ -140,3 +140,9 @@ def test_waiting_for_a_volatile_variable_is_no_ub():
     source = "int main(void) {\n  volatile int done = 0;\n  while (!done);\n}"
     shown = repr(ukernel.compile_c(source).behaviors())
     assert "changes its volatile variables\nruns forever" in shown
+
+
+def test_a_trace_gets_past_malloc_unless_it_is_told_to_fail():
+    program = ukernel.compile_c("#include <stdlib.h>\nint main(void) { return !malloc(1); }")
+    assert str(program.trace().behavior) == "returns 0"
+    assert str(program.trace(choices=[0]).behavior) == "returns 1"

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ukernel import syntax
-from ukernel.analysis.calls import calls_in, reachable_from
+from ukernel.analysis.calls import allocates_on_heap, calls_in, reachable_from
 from ukernel.analysis.memory.globals import globals_of
 from ukernel.analysis.verifier import verify
 from ukernel.api.behaviors import Behaviors
@@ -51,6 +51,7 @@ from ukernel.views import advice
 from ukernel.views.code import program_listing
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
+from ukernel.views.source_code import compiled_view, has_source
 from ukernel.views.verdict import placement_notes
 from ukernel.views.words import caveats
 
@@ -211,6 +212,15 @@ class Program(Drawn):
 
         with self._quoting():
             executable = self._executable(self._semantics(semantics))
+            is_in_c = any(map(has_source, executable.plans))
+            # A trace of C would otherwise stop at its first malloc, to ask whether that fails.
+            if (
+                is_in_c
+                and not semantics
+                and not choices
+                and any(map(allocates_on_heap, executable.ops()))
+            ):
+                executable = self._executable(self._semantics("allocation=succeeds"))
             domain = domain_of(list(executable.plans), executable.semantics, example=input)
         given = one_input(domain, input, telling_input(domain))
         notes = (*self._notes_on(executable), *placement_notes(domain))
@@ -328,8 +338,6 @@ class Program(Drawn):
         notes = caveats(Semantics(), [*self.warnings, *self._notes, *self._idle_steps])
         if self._compiled is None:
             return [*notes, program_listing(self.text)]
-        from ukernel.views.source_code import compiled_view
-
         return [*notes, *compiled_view(self._compiled.source, self._module, self.text)]
 
     @property
