@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from ukernel.api.graphs import Graph
     from ukernel.api.hunting import Hunt, hunt
     from ukernel.api.learner_code import Op, verifier_rule
+    from ukernel.api.own_ops.define import define_op, local_ops
+    from ukernel.api.own_ops.designs import design_table
     from ukernel.api.own_passes import function_pass, rewrite
     from ukernel.api.program import Program, compile_c, load, parse
     from ukernel.api.reports import Counterexample, Report, Verdict
@@ -55,6 +57,8 @@ _NAMES_BY_MODULE = {
     "api.program": "Program compile_c load parse",
     "api.reports": "Counterexample Report Verdict",
     "api.soundness": "SoundnessTable compare_semantics soundness_table",
+    "api.own_ops.define": "define_op local_ops",
+    "api.own_ops.designs": "design_table",
     "api.learner_code": "Op verifier_rule",
     "explorers": "explore",
     "ir.errors": "InvalidProgram InvalidRequest NotModeled UkernelError",
@@ -109,11 +113,14 @@ __all__ = [
     "compare_semantics",
     "compile_c",
     "convergence_table",
+    "define_op",
+    "design_table",
     "draw_lanes",
     "explore",
     "function_pass",
     "hunt",
     "load",
+    "local_ops",
     "parse",
     "rewrite",
     "soundness_table",

@@ -11,6 +11,7 @@ from ukernel.course import exercise
 from ukernel.course.catalog import EXERCISES
 from ukernel.course.find_fault import FindInput
 from ukernel.course.predict import PredictBehaviors
+from ukernel.course.python_code import with_only
 from ukernel.course.repair import Repair
 
 
@@ -31,6 +32,21 @@ def with_body(id, body):
 
 # For each exercise, a mistake that a learner could well make, and what they must be told.
 MISTAKES = {
+    "predict-unspecified-remainder": ("returns one of {0..7}", "No execution does this"),
+    "break-lowered-distance": ("a = 0, b = 128", "the source allows"),
+    "traits-own-ops": ("toy.scale=pure toy.first=no-effects", "it reads %buffer"),
+    "repair-lowered-share": (
+        edited("repair-lowered-share", "maxui %some", "maxui %people"),
+        "%people = poison",
+    ),
+    "define-ceiling-division": (
+        edited("define-ceiling-division", "poison_if", "ub_if"),
+        "A trait is false",
+    ),
+    "define-nearest-element": (
+        edited("define-nearest-element", "i < len(v)", "i <= len(v)"),
+        "out of bounds",
+    ),
     "predict-unguarded-loop": ("returns", "No execution does this"),
     "break-narrow-tally": ("n = 255", "the source allows"),
     "break-widened-counter": ("start = -1", "the source allows"),
@@ -190,6 +206,15 @@ MISTAKES = {
 }
 
 OTHER_RIGHT_ANSWERS = [
+    ("define-ceiling-division", edited("define-ceiling-division", "poison_if", "unspecified_if")),
+    (
+        "define-nearest-element",
+        edited(
+            "define-nearest-element",
+            "v[m.choose(i < len(v), i, last)]",
+            "m.choose(i > last, v[-1], v[i % len(v)])",
+        ),
+    ),
     ("predict-phi", "5"),
     ("predict-mask", "{5, 4, 1, 0}"),
     ("predict-mask", "0 1 4 5"),
@@ -296,7 +321,9 @@ def test_nonsense_is_wrong_and_raises_nothing(id, nonsense):
 @pytest.mark.parametrize("id", ids_of(PredictBehaviors))
 def test_a_prediction_may_be_copied_from_the_view(id):
     task = exercise(id)
-    found = ukernel.parse(task.given).behaviors(task.input, semantics=task.semantics)[task.input]
+    with with_only(task.dialect):
+        program = ukernel.parse(task.given)
+    found = program.behaviors(task.input, semantics=task.semantics)[task.input]
     _heading, *lines = repr(found).split("\n\n")[-1].split("\n")
     assert task.check("\n".join(lines)).grade == "right"
 

@@ -1,4 +1,4 @@
-"""docs/adding-an-op.md is true: its examples run, and an op lives in one file."""
+"""The two pages on adding an op are true: their examples run, and an op lives in one file."""
 
 import ast
 import re
@@ -9,12 +9,19 @@ from pathlib import Path
 import pytest
 
 import ukernel
+from ukernel.ir.accesses import reads
 from ukernel.ir.registry import Dialect, Language, find_op
 from ukernel.ir.traits import PURE
 
 SOURCE = Path(__file__).parents[2] / "ukernel"
-PAGE = Path(__file__).parents[2] / "docs" / "adding-an-op.md"
-EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
+
+
+def examples_in(page):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text("utf-8")
+    return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+
+
+EXAMPLES = examples_in("built-in-ops.md")
 
 
 def run(code):
@@ -23,9 +30,23 @@ def run(code):
     assert done.returncode == 0, done.stderr
 
 
+def test_the_examples_of_the_public_api_hold():
+    examples = examples_in("adding-an-op.md")
+    assert examples and not any("from ukernel." in each for each in examples)
+    with ukernel.local_ops():
+        exec("\n".join(examples), {})
+
+
 def test_the_example_ops_work_in_a_script():
     assert len(EXAMPLES) == 4
     run("\n".join(EXAMPLES))
+
+
+def test_the_ready_made_format_serves_the_first_example():
+    same = "from ukernel.syntax.mlir.forms import SameType"
+    op = EXAMPLES[0].replace("align_down, ALIGN_DOWN,", "align_down, SameType(),")
+    assert op != EXAMPLES[0]
+    run("\n".join([same, op, EXAMPLES[1]]))
 
 
 def test_the_example_ops_are_found_in_a_file_of_their_own(tmp_path):
@@ -74,6 +95,13 @@ def test_a_meaning_that_forgets_its_result_is_explained(monkeypatch):
     program = ukernel.parse("define i1 @f(i1 %x) {\n %r = freeze i1 %x\n ret i1 %r\n}")
     with pytest.raises(TypeError, match="freeze must return one value for each result: 1, not 0"):
         ukernel.check(program, program)
+
+
+def test_a_read_that_nothing_measures_is_explained(monkeypatch):
+    monkeypatch.setitem(vars(find_op("store").meaning), "accesses", [reads(1)])
+    program = ukernel.parse("define void @f(ptr %p) {\n store i8 0, ptr %p\n ret void\n}")
+    with pytest.raises(ukernel.InvalidRequest, match="give that one a `length`"):
+        program.lint()
 
 
 def test_a_meaning_without_its_decorator_is_explained():

@@ -19,7 +19,13 @@ MADE_BY_THE_READER = {
     *("submitted/", "submitted/STUDENT/lesson12/", "json.py", "random.py"),
 }
 # The examples of these pages need a setting, which tests of their own provide.
-TESTED_ELSEWHERE = {"adding-an-op.md", "contributing.md", "passes.md", "teaching.md"}
+TESTED_ELSEWHERE = {
+    "adding-an-op.md",
+    "built-in-ops.md",
+    "contributing.md",
+    "passes.md",
+    "teaching.md",
+}
 EXAMPLE = re.compile(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL)
 EXAMPLES = {
     page.stem: examples

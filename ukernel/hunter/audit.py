@@ -121,6 +121,8 @@ def examine(definition: Definition, traits: TraitOverrides, semantics: Semantics
         if not fault or _HARM_OF[claim] not in found.faults:
             found.claims.append(claim)
             found.faults |= {claim: fault} if fault else {}
+    if "free of writes" in found.faults:
+        found.claims = [claim for claim in found.claims if claim != _UNSEEN]
     return found
 
 
