@@ -105,6 +105,8 @@ class Behaviors(Drawn, Mapping[Input, BehaviorSet]):
         sets = [
             {"behaviors": [plain(notation.explained(b)) for b in each], "exact": each.is_exact}
             | ({"reason": limit_clause(each.limit)} if each.limit else {})
+            | ({"stdout": [b.stdout for b in each]} if any(b.stdout for b in each) else {})
+            | ({"stderr": [b.stderr for b in each]} if any(b.stderr for b in each) else {})
             for each in table.sets
         ]
         inputs = product(*([notation.argument(v).text for v in axis] for axis in table.values))

@@ -32,6 +32,7 @@ from ukernel.attributes.on_ops import refuse, require_kept
 from ukernel.attributes.provenance_bits import ProvenanceBits
 from ukernel.attributes.shadow_memory import ByteRange, Exclusion, Mark, WatchedCall, all_of
 from ukernel.attributes.written_bytes import WrittenBytes
+from ukernel.ir.implied_calls import library_call
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.types import I1, I64, OBJECT, POINTER
 from ukernel.semantics import formulas, steps
@@ -141,6 +142,17 @@ class MemoryPromises:
         is_promised |= any(contract.uninitialized for contract in self.own)
         return is_promised or self.bits.needs_span(access)
 
+    def during(self, access: MemoryAccess, pointer: SymbolicValue, size: SymbolicValue) -> None:
+        """Check some bytes that C's library accesses. Only its meaning knows which they are."""
+        watches = [w for w in self.contracts.watches.get(access.op, ()) if w.access == access]
+        broken = [each for each in self.violations.get(access.op, ()) if each[1].access == access]
+        if watches or broken:
+            spans = {access: ByteRange(pointer, size, self.flow.number(1, I1))}
+            for each in broken:
+                self._on_violation(*each, spans, [])
+            for watch in watches:
+                self._on_watched_access(watch, spans)
+
     def after(
         self, op: Op, operands: Sequence[SymbolicValue], results: list[SymbolicValue]
     ) -> list[SymbolicValue]:
@@ -150,13 +162,16 @@ class MemoryPromises:
         for contract in (each for each in self.contracts.all if each.call is op):
             self._set_running(contract, False)
         spans = {a: self._span(a, operands) for a in accesses_of(op) if a in self._pointers}
+        # A pointer that the library keeps is used later, through no operand.
+        is_checked = (site := library_call(op)) and "kept" not in site.kinds
         for each in self.violations.get(op, ()):
-            results = self._on_violation(*each, spans, results)
+            if not (is_checked and each[1].access):
+                results = self._on_violation(*each, spans, results)
         for contract in self.own:
             for argument, ranges in contract.uninitialized.items():
                 results = self.written.read_too_early(contract, argument, ranges, spans, results)
         for watch in self.contracts.watches.get(op, ()):
-            if watch.access.operand != UNSEEN:
+            if watch.access.operand != UNSEEN and not is_checked:
                 self._on_watched_access(watch, spans)
         self.bits.after(op, operands, spans)
         if op.definition.meaning.copies:

@@ -182,6 +182,7 @@ def domain_of(
     return Domain(
         tuple(arguments.values()),
         signed=_reads_as_signed(functions)
+        or any(script.runs_out for script in scripts)
         or "-" in str([v for n, v in named.items() if n not in start.chosen]),
         chosen_by_user=bool(named or excluded),
         parameters=() if start.command_line else tuple(str(v.name) for v in function.arguments),
@@ -302,6 +303,8 @@ def one_input(domain: Domain, given: object, examples: Input | None = None) -> I
         is_required = argument.name in domain.parameters
         if examples and (isinstance(argument, CompoundArgument) or not is_required):
             named.setdefault(argument.name, examples[argument.name])
+        if isinstance(argument, CompoundArgument) and argument.size == 1 and not is_required:
+            named.setdefault(argument.name, argument.others[0] if argument.others else [])
         if (name := argument.name) not in named:
             example = "as in {0}=3 or {0}=undef"
             if isinstance(argument, CompoundArgument):

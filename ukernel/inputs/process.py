@@ -16,6 +16,7 @@ from ukernel.ir.implied_calls import (
 )
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.queries import module_of
+from ukernel.ir.target.c_scanning import END_OF_FILE
 from ukernel.ir.types import I32, POINTER, holds_pointers
 from ukernel.records import record
 
@@ -53,6 +54,14 @@ class Process:
 
 
 NO_PROCESS = Process()
+
+
+def telling_answers(name: str, most: int) -> list[int]:
+    """For an input such as getchar#1: the numbers that a sample should have, the best first."""
+    callee = name.partition("#")[0] if "#" in name else ""
+    if callee in ("getchar", "scanf.char"):
+        return [ord("a"), END_OF_FILE, *b"\n7Z "]
+    return {"scanf": [most, 0, END_OF_FILE], "time": [1_700_000_000]}.get(callee, [])
 
 
 def texts_in(choice: str) -> tuple[dict[str, object], str]:

@@ -13,6 +13,7 @@ from random import Random
 
 from ukernel.inputs.arguments import Argument, CompoundArgument, Product
 from ukernel.inputs.domain import Domain, Input, constants_of
+from ukernel.inputs.process import telling_answers
 from ukernel.ir.floats import bits_of, infinity
 from ukernel.ir.nodes import Function
 from ukernel.ir.types import POINTER, FloatType
@@ -129,6 +130,9 @@ def _sample(argument: Argument, constants: list[int], room: int, random: Random)
         floats = chain(telling_floats(width), (_seeded_float(width, random) for _ in range(room)))
         chosen = _first_members(numbers, floats, room - len(others))
         return replace(argument, numbers=chosen, others=others)
+    answers = [n % (1 << width) for n in telling_answers(argument.name, numbers.spans[0][1])]
+    if answers := [each for each in answers if each in numbers][:room]:
+        return replace(argument, numbers=Numbers.of(width, answers), others=others)
     telling = telling_numbers(width)
     seeded = (
         random.getrandbits(random.randint(1, width)) * random.choice((1, -1))

@@ -494,6 +494,12 @@ class Flow:
         """Run a call that the current op implies, on these operands."""
         raise NotImplementedError
 
+    def note_access(
+        self, operands: Sequence[int], pointer: SymbolicValue, size: SymbolicValue, *, writes: bool
+    ) -> None:
+        """C's library accesses these bytes through these operands. Promises are held against it."""
+        raise NotImplementedError
+
     def give_back(self, results: Sequence[SymbolicValue]) -> None:
         raise NotImplementedError
 

@@ -229,6 +229,8 @@ class Node:
     steps: list[Step] = field(default_factory=list)
     # It is the head of a loop that is certain to end soon.
     is_bounded: bool = False
+    # Or of one that is certain to end, however late, as a walk along an object is.
+    is_finite: bool = False
     # The loops over the elements of a shape that begin here.
     nest: Nest | None = None
     exit: Exit = field(init=False)

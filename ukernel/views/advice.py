@@ -12,10 +12,12 @@ class FrontEnd:
     choose_inputs: str
     narrow: str
     choose_function: str
+    # A choice of the text on stdin, quoted so that it can stand in `choose_inputs`.
+    stdin: str = "stdin='3 4'"
 
 
 PYTHON = FrontEnd("effort=10", 'inputs="{}"', ".narrow()", 'program["{}"]')
-TERMINAL = FrontEnd("--effort 10", "--input {}", "--narrow 4", "--function {}")
+TERMINAL = FrontEnd("--effort 10", "--input {}", "--narrow 4", "--function {}", "\"stdin='3 4'\"")
 NOTEBOOK = FrontEnd(
     "--effort 10", "%inputs {}", "%narrow", '@{0} after a command, or program["{0}"]'
 )

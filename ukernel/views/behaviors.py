@@ -13,9 +13,20 @@ from ukernel.inputs.notation import Notation
 from ukernel.inputs.samples import telling_input
 from ukernel.ir.types import IntegerType, Shaped, Type
 from ukernel.phrases import Phrase, Word, amount, plain
+from ukernel.semantics.behaviors import RunsForever
 from ukernel.semantics.values import scalars_of
 from ukernel.views import advice, words
-from ukernel.views.document import Cell, Document, Grids, Mosaic, Paragraph, Part, Table
+from ukernel.views.document import (
+    Cell,
+    CodeLine,
+    Document,
+    Grids,
+    Listing,
+    Mosaic,
+    Paragraph,
+    Part,
+    Table,
+)
 from ukernel.views.grids import input_grids, is_grid, result_grids
 from ukernel.views.input_groups import InputGroups
 from ukernel.views.outcome_maps import is_told_by_tile, kind_of, outcome_map
@@ -23,6 +34,7 @@ from ukernel.views.outcome_maps import is_told_by_tile, kind_of, outcome_map
 _MOST_GROUPS = 16
 _MOST_GROUPS_UNDER_A_PICTURE = 6
 _EXAMPLES = 3
+_MOST_LINES = 60
 _KINDS = ["number", "choice", "undef", "poison", "abort", "endless", "ub", "unknown"]
 
 
@@ -57,7 +69,21 @@ def set_view(
         count = f"at least {count}" if is_lower_bound else "behaviors that are not known exactly"
     lines = words.set_lines(behaviors, notation, sizes=False)
     heading = Paragraph([f"{subject} {count}{condition}"], "heading")
-    return [heading, Table([""], [[[line]] for line in lines]), *_drawn(behaviors, notation)]
+    table = Table([""], [[[line]] for line in lines])
+    return [heading, table, *_drawn(behaviors, notation), *_printed(behaviors)]
+
+
+def _printed(behaviors: BehaviorSet) -> Document:
+    """Several lines of output are easier to read as a terminal shows them."""
+    texts = {behavior.stdout for behavior in behaviors}
+    lines = texts.pop().removesuffix("\n").split("\n") if len(texts) == 1 else []
+    if len(lines) < 2 or any(isinstance(each.ending, RunsForever) for each in behaviors):
+        return []
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES - 10 : -10] = [f"… {amount(len(lines) - _MOST_LINES, 'more line')} …"]
+    shown = ("".join(c if c.isprintable() else "·" for c in line.expandtabs()) for line in lines)
+    listing = Listing([CodeLine(line, language="text") for line in shown])
+    return [Paragraph(["Its output:"], "note"), listing]
 
 
 def _drawn(behaviors: BehaviorSet, notation: Notation) -> Document:
@@ -96,6 +122,9 @@ def _coverage(survey: Survey) -> str:
 
 
 def _beyond_the_sample(survey: Survey) -> str:
+    if any(script.runs_out for script in survey.domain.scripts):
+        example = advice.current.choose_inputs.format(advice.current.stdin)
+        return f"To run it on a text of your own, use {example}."
     widest = max(survey.domain.arguments, key=lambda argument: argument.size)
     some = "0..7" if isinstance(widest.type, IntegerType) else "0.5,2"
     if isinstance(widest, CompoundArgument):

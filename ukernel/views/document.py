@@ -45,7 +45,7 @@ class CodeLine:
     number: int | None = None
     mark: str = ""
     notes: Cell = ()
-    # "ir" or "c".
+    # "ir", "c" or "text".
     language: str = "ir"
 
 

@@ -188,7 +188,7 @@ def _code_line(line: parts.CodeLine) -> str:
     return (
         _box(f"{style};padding:0 4px 0 8px;text-align:right", number)
         + _box(f"{style};padding:0 4px", sign)
-        + _box(code, (c_html if line.language == "c" else ir_html)(line.code))
+        + _box(code, {"c": c_html, "ir": ir_html}.get(line.language, escape)(line.code))
         + _box(f"{style};padding-right:8px", _cell(line.notes))
     )
 

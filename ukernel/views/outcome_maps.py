@@ -110,8 +110,9 @@ def _tile(behaviors: BehaviorSet, notation: Notation) -> Tile:
     if kind == "choice":
         text = f"1 of {amount(behaviors.count)}"
     elif kind == "number":
-        scalars = next(iter(behaviors))._scalars()
+        scalars, printed = (only := next(iter(behaviors)))._scalars(), only.stdout.split()
         words = [notation.scalar(scalar).text for scalar in scalars]
+        words = [word[:12] for word in printed if word.isprintable()] or words
         text = " ".join(words if len(words) <= 2 else ["…", words[-1]]) or "ends"
     else:
         text = _TILE_TEXTS.get(kind, kind)

@@ -202,7 +202,7 @@ class Interpreter(Generic[V]):
 
 
 def new_visit(cycle: Cycle, exits: Exits) -> LoopVisit:
-    will_return = Exits.WILL_RETURN in exits
+    will_return = Exits.WILL_RETURN in exits or cycle.is_finite
     noisy = Cause("an endless loop under willreturn", cycle.position) if will_return else None
     silent = Cause("a silent endless loop under mustprogress", cycle.position)
     return LoopVisit(cycle.position, noisy or (silent if cycle.must_progress else None), noisy)

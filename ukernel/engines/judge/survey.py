@@ -13,12 +13,17 @@ from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.limits import Remedy
 from ukernel.inputs.domain import Domain, Input
 from ukernel.inputs.samples import sample
+from ukernel.ir.implied_calls import reads_stdin
 from ukernel.records import record
+from ukernel.semantics.output import written_by
+from ukernel.semantics.steps import Emit
 
 # A larger domain is shown by a sample, whose size depends on the number of arguments.
 _MOST_INPUTS, _MOST_SOLVED = 300_000, 400
 # No picture shows these at once, and each behavior is slower to write.
 _MOST_COMPOUND_INPUTS = 2_000
+# And each text is a behavior of its own.
+_MOST_TEXTS = 260
 _SAMPLE_SIZES = {1: 12, 2: 49}
 # The solver describes at most so many inputs of a table; any other when it is asked for.
 _MOST_DESCRIBED = 40
@@ -28,6 +33,9 @@ _MOST_RESCUED = 12
 def shown_part(domain: Domain, executables: list[Executable], engine: str) -> Domain:
     """The inputs that a table is to show: all of them if they are few, and else a sample."""
     most = _MOST_INPUTS if domain.is_scalar else _MOST_COMPOUND_INPUTS
+    prints = (step for each in executables for step in each.steps_of(Emit))
+    if any(written_by(step.callee) or reads_stdin(step.callee) for step in prints):
+        most = _MOST_TEXTS
     is_small = domain.size <= (_MOST_SOLVED if engine == "solve" else most)
     return domain if is_small else sample_of(domain, executables)
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from ukernel.analysis.calls import callee_of, heap_function, is_unknown_call, reachable_from
 from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
 from ukernel.analysis.convergence.convergent_ops import lane_function
+from ukernel.analysis.memory.accesses import accesses_of
 from ukernel.attributes.callee_powers import ModRef, UnknownCall, powers_of
 from ukernel.attributes.contracts import Contracts
 from ukernel.attributes.coverage import may_write_unseen_memory, require_known
@@ -153,6 +154,13 @@ class Lowering(Flow):
             self.stop(UndefinedBehavior(cause, after_noreturn=function.is_declaration))
             return [self.constant(result.type, "poison") for result in results]
         return results
+
+    def note_access(
+        self, operands: Sequence[int], pointer: SymbolicValue, size: SymbolicValue, *, writes: bool
+    ) -> None:
+        for access in accesses_of(self.op):
+            if access.operand in operands and access.writes == writes:
+                self.promises.during(access, pointer, size)
 
     def give_back(self, results: Sequence[SymbolicValue]) -> None:
         promises = self.function.promises

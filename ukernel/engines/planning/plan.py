@@ -24,6 +24,7 @@ class Cycle:
 
     position: Position | None
     must_progress: bool
+    is_finite: bool = False
 
 
 class Plan:
@@ -80,7 +81,9 @@ class Plan:
                 latch = self._add_latch(head, closing)
                 if not head.is_bounded:
                     position = closing[-1].exit.op.position
-                    self.latches[latch] = Cycle(position, must_progress or marked)
+                    self.latches[latch] = Cycle(
+                        position, must_progress or marked or head.is_finite, head.is_finite
+                    )
                 yield from self._arrange(body, must_progress or marked, depth + 1)
                 yield latch
 

@@ -171,9 +171,9 @@ def _field(directive: Directive, text: str) -> tuple[list[int], int]:
 
 
 def pack(text: str) -> int:
-    """A string as one number, with its first byte lowest."""
-    return int.from_bytes(text.encode("latin-1"), "little")
+    """A string as one number, with its first byte highest."""
+    return int.from_bytes(text.encode("latin-1"), "big")
 
 
 def unpack(number: int) -> str:
-    return number.to_bytes((number.bit_length() + 7) // 8, "little").decode("latin-1")
+    return number.to_bytes((number.bit_length() + 7) // 8, "big").decode("latin-1")

@@ -17,6 +17,7 @@ from ukernel.ir.promises import Promises, find, may_capture
 from ukernel.ir.target.c_library import LibraryCall
 from ukernel.semantics.flow import Flow, SymbolicValue
 
+_TAKE_WHOLE_STRINGS = "strcpy", "stpcpy", "strcat", "sprintf", "strstr", "strspn", "strcspn"
 _MAY_OVERLAP = "memmove", "qsort", "strtok", "scanf", "fscanf", "sscanf"
 
 
@@ -38,7 +39,10 @@ def call_library(
         if kind not in ("double", "float", "unused"):
             flow.require_number(argument, f"an argument of {site.name} is {{}}")
     own = [argument for kind, argument in kinds if kind not in ("level", "room", "unused")]
-    result = MEANINGS[site.name](Call(flow, site, arguments), *own)
+    call = Call(flow, site, arguments)
+    if site.name in _TAKE_WHOLE_STRINGS:
+        _require_first_bytes(call)
+    result = MEANINGS[site.name](call, *own)
     if find(promises.whole, "noreturn"):
         flow.ub(f"{site.callee} returned, though it is noreturn")
     if result is None:
@@ -47,6 +51,14 @@ def call_library(
         if find(declared.of_argument(at), "returned"):
             flow.require_same(result, argument, "the result is not the returned argument")
     return [hold_to(flow, result, declared.result, "a noundef result")]
+
+
+def _require_first_bytes(call: Call) -> None:
+    """LLVM marks these pointers dereferenceable. If that UB comes before any loop on both sides,
+    induction can pair the loops."""
+    for kind, pointer in zip(call.site.prototype.parameters, call.arguments, strict=False):
+        if kind in ("in", "out") and call.constant_text(pointer) is None:
+            call.require(pointer, call.number(1), writes=kind == "out")
 
 
 def _require_true(site: LibraryCall, promises: Promises) -> None:

@@ -14,11 +14,11 @@ from ukernel.ir.target.c_scanning import pack
 from ukernel.ir.types import I1, I8, I32, I64, POINTER, IntegerType, Type, leaf_widths
 from ukernel.semantics import formulas, steps
 from ukernel.semantics.bits import Bits, choose
-from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
+from ukernel.semantics.flow import Flow, LoopBuilder, SymbolicValue, slots_of
 from ukernel.semantics.machine import Machine, NumberFunction
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory.addresses import with_object
-from ukernel.semantics.objects import NULL
+from ukernel.semantics.objects import NULL, WILD
 
 V = SymbolicValue
 Meaning = TypeVar("Meaning", bound=Callable[..., V | None])
@@ -26,6 +26,7 @@ MEANINGS: dict[str, Callable[..., V | None]] = {}
 
 # A function that parses a string sees so many of its bytes.
 LONGEST_PARSED = 256
+_FEW_TRIPS = 64
 _INT_MAX = 2**31 - 1
 
 # The results that C lets a function give in place of each other.
@@ -53,6 +54,11 @@ class Call:
     site: LibraryCall
     arguments: Sequence[V]
 
+    def __post_init__(self) -> None:
+        # The numbers that are known already. A loop with a small bound needs no induction.
+        pairs = zip(self.arguments, self.site.op.operands, strict=True)
+        self.constants = {own: each.number for own, each in pairs if isinstance(each, Constant)}
+
     @property
     def name(self) -> str:
         return self.site.name
@@ -69,16 +75,12 @@ class Call:
                 return text[:-1].decode("latin-1")
         return None
 
-    def constant_numbers(self, *numbers: V) -> list[int] | None:
-        """What some arguments are, if all of them are literals."""
-        given = dict(zip(map(id, self.arguments), self.site.op.operands, strict=True))
-        found = [each.number for n in numbers if isinstance(each := given[id(n)], Constant)]
-        return found if len(found) == len(numbers) else None
-
     # Numbers
 
     def number(self, number: int, type: Type = I64) -> V:
-        return self.flow.number(number, type)
+        value = self.flow.number(number, type)
+        self.constants[value] = number % (1 << 64)
+        return value
 
     def compute(self, type: Type, function: NumberFunction, *operands: V, **flags: Hashable) -> V:
         return self.flow.compute(function, operands, type, **flags)[0]
@@ -87,6 +89,8 @@ class Call:
         return self.compute(I1, function, *operands)
 
     def add(self, a: V, b: V | int) -> V:
+        if isinstance(b, int) and a in self.constants:
+            return self.number(self.constants[a] + b, a.type)
         if isinstance(b, int):
             return self.compute(a.type, formulas.plus, a, number=b)
         return self.compute(a.type, lambda m, a, b: a + b, a, b)
@@ -95,6 +99,8 @@ class Call:
         return self.compute(a.type, lambda m, a, b: a - b, a, b)
 
     def least(self, a: V, b: V) -> V:
+        if a in self.constants and b in self.constants:
+            return min(a, b, key=self.constants.__getitem__)
         return self.compute(a.type, formulas.unsigned_min, a, b)
 
     def resize(self, number: V, type: Type, *, signed: bool = False) -> V:
@@ -124,12 +130,21 @@ class Call:
 
     # Loops
 
+    @contextmanager
+    def counting(self, *carried: V, limits: Sequence[V | None] = ()) -> Iterator[LoopBuilder]:
+        """A loop whose first value is an index. It ends at the least limit, if not before."""
+        with self.flow.loop(self.number(0), *carried) as loop:
+            # The program's own comparison may never return.
+            loop.head.is_finite = "compare" not in self.site.kinds
+            for limit in filter(None, limits):
+                loop.leave_unless(self.test(_is_below, loop.values[0], limit))
+                loop.head.is_bounded |= self.constants.get(limit, _FEW_TRIPS + 1) <= _FEW_TRIPS
+            yield loop
+
     def first(self, is_it: Callable[[V], V], limit: V | None = None) -> V:
         """The least index for which a test holds, or else the limit."""
-        with self.flow.loop(self.number(0)) as loop:
+        with self.counting(limits=[limit]) as loop:
             (index,) = loop.values
-            if limit:
-                loop.leave_unless(self.test(lambda m, index, limit: index < limit, index, limit))
             loop.leave_unless(self.test(lambda m, bit: ~bit, is_it(index)))
             loop.repeat(self.add(index, 1))
         return index
@@ -137,9 +152,8 @@ class Call:
     @contextmanager
     def each(self, count: V) -> Iterator[V]:
         """A loop over the indices below a count."""
-        with self.flow.loop(self.number(0)) as loop:
+        with self.counting(limits=[count]) as loop:
             (index,) = loop.values
-            loop.leave_unless(self.test(lambda m, index, count: index < count, index, count))
             yield index
             loop.repeat(self.add(index, 1))
 
@@ -172,6 +186,9 @@ class Call:
 
     def require(self, pointer: V, size: V, *, writes: bool = False) -> V:
         """UB unless so many bytes may be accessed. Gives the pointer, as an access needs it."""
+        through = [
+            at for at, each in enumerate(self.arguments) if each.slots[:1] == pointer.slots[:1]
+        ]
         pointer = with_object(self.flow, pointer)
         if writes and (room := self.argument("room")):
             end = self.add(
@@ -180,6 +197,7 @@ class Call:
             self.require_room(end, room)
         with self.flow.tied():
             self.flow.compute(_accessible, [pointer, size], name=self.name, writes=writes)
+        self.flow.note_access(through, pointer, size, writes=writes)
         return pointer
 
     def require_room(self, size: V, room: V) -> None:
@@ -216,12 +234,17 @@ class Call:
             return self.least(self.number(len(text)), limit) if limit else self.number(len(text))
         return self.first(lambda at: self.test(is_zero, self.load(string, at)), limit)
 
+    def size_if_literal(self, string: V) -> V | None:
+        """With its zero."""
+        text = self.constant_text(string)
+        return None if text is None else self.number(len(text) + 1)
+
     def packed(self, string: V, most: int = LONGEST_PARSED) -> V:
-        """A string as one wide number, with its first byte lowest. Bytes past `most` are lost."""
+        """A string as one wide number, as `pack` makes it. Bytes past `most` are lost."""
         type = IntegerType(8 * most)
         if (text := self.constant_text(string)) is not None:
-            return self.number(pack(text), type)
-        with self.flow.loop(self.number(0), self.number(0, type)) as loop:
+            return self.number(pack(text[:most]), type)
+        with self.counting(self.number(0, type)) as loop:
             index, whole = loop.values
             byte = self.load(string, index)
             loop.leave_unless(self.test(formulas.is_nonzero, byte))
@@ -229,14 +252,16 @@ class Call:
         return whole
 
 
+def _is_below(m: Machine, index: Bits, limit: Bits) -> Bits:
+    return index < limit
+
+
 def is_zero(m: Machine, number: Bits) -> Bits:
     return number == 0
 
 
 def _with_byte(m: Machine, whole: Bits, index: Bits, byte: Bits) -> Bits:
-    fits = index < whole.width // 8
-    place = choose(fits, index * 8, 0).resize(whole.width)
-    return choose(fits, whole | byte.resize(whole.width) << place, whole)
+    return choose(index < whole.width // 8, whole << 8 | byte.resize(whole.width), whole)
 
 
 def _resized(m: Machine, number: Bits, *, signed: bool) -> Bits:
@@ -252,7 +277,7 @@ def _on_ints(
 
 
 def _is_stream(m: Machine, which: Bits, offset: Bits, *, numbers: Sequence[int]) -> Bits:
-    return (which == NULL) & (offset >= min(numbers)) & (offset <= max(numbers))
+    return (which <= WILD) & (offset >= min(numbers)) & (offset <= max(numbers))
 
 
 def _accessible(

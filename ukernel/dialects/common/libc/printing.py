@@ -80,9 +80,12 @@ def _write_to_memory(c: Call, pieces: Sequence[Piece], to: V, size: V | None) ->
                 c.require_apart(to, c.add(kept, 1), piece.pointer, piece.count)
         start = c.number(0)
         for piece in pieces:
-            count = c.least(_length(c, piece), c.subtract(kept, start))
-            with c.each(count) as index:
+            length = _length(c, piece)
+            count = c.least(length, c.subtract(kept, start))
+            with c.counting(limits=[length, count]) as loop:
+                (index,) = loop.values
                 c.store(_byte(c, piece, index), c.at(to, c.add(start, index)))
+                loop.repeat(c.add(index, 1))
             start = c.add(start, count)
         c.store(c.number(0, I8), c.at(to, kept))
     return c.resize(total, I32)
@@ -338,9 +341,11 @@ def putc(c: Call, character: V, file: V | None = None) -> V:
 @defines("fwrite")
 def fwrite(c: Call, source: V, each: V, count: V, file: V) -> V:
     size = c.compute(I64, formulas.product, each, count)
-    text, numbers = c.constant_text(source), c.constant_numbers(each, count)
-    if text is not None and numbers and numbers[0] * numbers[1] <= len(text):
-        _write_to_file(c, file, [Text(text[: numbers[0] * numbers[1]])])
+    if each in c.constants and count in c.constants:
+        size = c.number(c.constants[each] * c.constants[count])
+    text = c.constant_text(source)
+    if text is not None and size in c.constants and c.constants[size] <= len(text):
+        _write_to_file(c, file, [Text(text[: c.constants[size]])])
     else:
         with c.each(size) as index:
             c.load(source, index)

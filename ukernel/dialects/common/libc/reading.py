@@ -65,7 +65,7 @@ def fgets(c: Call, to: V, size: V | None = None, file: V | None = None) -> V:
         c.require_stream(file, ["stdin"])
         is_small = c.test(lambda m, size: size.signed_less(2), size)
         flow.give_up_if(is_small, "fgets is given room for less than one character")
-    with flow.loop(c.number(0), c.number(0, I32)) as loop:
+    with c.counting(c.number(0, I32)) as loop:
         count, last = loop.values
         loop.leave_unless(c.test(lambda m, last: (last != 10) & (last != END_OF_FILE), last))
         if size:
@@ -176,7 +176,7 @@ def _fill_text(c: Call, field: Directive, to: V, taken: V, next_byte: Callable[[
     """Stores bytes up to the first that the field does not take. There is at least one."""
     members = sum(1 << ord(each) for each in field.members)
     usual = ord("a" if "a" in field.members else field.members[:1] or "a")
-    with c.flow.loop(c.number(0), taken, c.number(1, I1)) as loop:
+    with c.counting(taken, c.number(1, I1)) as loop:
         count, taken, goes_on = loop.values
         loop.leave_unless(goes_on)
         if field.most:

@@ -82,11 +82,10 @@ def lowered(m: Machine, character: Bits) -> Bits:
 
 def _difference(c: Call, a: V, b: V, limit: V | None, *, ends_at_zero: bool) -> V:
     """The first two bytes that differ, subtracted; or 0."""
-    with c.flow.loop(c.number(0), c.number(0, I32), c.number(1, I8)) as loop:
+    limits = [limit, *map(c.size_if_literal, (a, b) if ends_at_zero else ())]
+    with c.counting(c.number(0, I32), c.number(1, I8), limits=limits) as loop:
         index, difference, last = loop.values
         loop.leave_unless(c.test(lambda m, d, last: (d == 0) & (last != 0), difference, last))
-        if limit:
-            loop.leave_unless(c.test(lambda m, index, limit: index < limit, index, limit))
         pair = [c.load(each, index) for each in (a, b)]
         pair = [c.compute(I8, lowered, byte) for byte in pair] if "case" in c.name else pair
         apart = c.compute(I32, lambda m, a, b: a.resize(32) - b.resize(32), *pair)
@@ -152,7 +151,8 @@ def strchr(c: Call, string: V, character: V) -> V:
     """The terminating zero can be found too."""
     byte = c.resize(character, I8)
     index = c.first(
-        lambda at: c.test(lambda m, a, b: (a == b) | (a == 0), c.load(string, at), byte)
+        lambda at: c.test(lambda m, a, b: (a == b) | (a == 0), c.load(string, at), byte),
+        c.size_if_literal(string),
     )
     return c.at_if(c.test(formulas.are_equal, c.load(string, index), byte), string, index)
 
