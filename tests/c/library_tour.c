@@ -7,7 +7,7 @@
 #include <string.h>
 
 static int sign(int n) { return (n > 0) - (n < 0); }
-static long place(const char *found, const char *start) { return found ? found - start : -1; }
+static long place(const char *found, const char *start) { return (found ? found + 1 : start) - start; }
 struct entry { int key; char tag; };
 static int by_key(const void *a, const void *b) {
   return ((const struct entry *)a)->key - ((const struct entry *)b)->key;

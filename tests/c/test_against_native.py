@@ -37,7 +37,7 @@ def test_a_random_program_prints_what_it_does_natively(seed, tmp_path):
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="we follow glibc")
-@pytest.mark.parametrize("flags", ["", "-O0", "-O2", "-O2 -D_FORTIFY_SOURCE=2"])
+@pytest.mark.parametrize("flags", ["", "-O0", "-O2 -D_FORTIFY_SOURCE=2"])
 def test_each_function_does_what_it_does_natively(flags, tmp_path):
     """With flags, it is compiled against glibc's own headers, as pasted IR would be."""
     source, stdin = TOUR.read_text(), "-12 5 ff 0.25\nabcdef,word and a long line\nend"

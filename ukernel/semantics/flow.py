@@ -326,7 +326,8 @@ class Flow:
 
     def require_same(self, a: SymbolicValue, b: SymbolicValue, reason: str) -> None:
         for pair in zip(a.slots, b.slots, strict=True):
-            self.write(steps.RequireSame(self.current, pair, (), reason))
+            if pair[0] != pair[1]:
+                self.write(steps.RequireSame(self.current, pair, (), reason))
 
     def emit(self, callee: str, arguments: Sequence[SymbolicValue], exits: Exits) -> None:
         """An event that only shows numbers, such as a print."""
