@@ -5,6 +5,7 @@ from itertools import pairwise
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
 from ukernel.analysis.cfg.graph import control_flow, path_avoiding
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
+from ukernel.ir.foreign import Misread, perhaps_misreading
 from ukernel.ir.nodes import Block, Function, Module, Op, Region, Value
 from ukernel.ir.queries import region_of
 from ukernel.ir.registry import Language
@@ -26,8 +27,12 @@ class NotDominated(InvalidProgram):
 def verify(module: Module) -> None:
     """Raise InvalidProgram at the first rule that the module breaks."""
     for function in module.functions.values():
-        if function.body.blocks:
-            _Verifier(function, module.language).verify()
+        try:
+            with perhaps_misreading():
+                if function.body.blocks:
+                    _Verifier(function, module.language).verify()
+        except Misread as reason:
+            function.not_modeled, function.body = reason, Region(owner=function)
 
 
 class _Verifier:

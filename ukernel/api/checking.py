@@ -16,7 +16,7 @@ from ukernel.engines.executable import on_equal_terms
 from ukernel.engines.judge.closed_world import require_engine
 from ukernel.engines.judge.stages import judge_pair
 from ukernel.inputs.choices import InputChoice
-from ukernel.ir.errors import InvalidProgram, NotModeled, UkernelError, within_means
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError, require_type, within_means
 from ukernel.ir.foreign import UnregisteredOp
 from ukernel.ir.nodes import Function
 from ukernel.linking.interface import Mismatch, changed_signature
@@ -24,6 +24,10 @@ from ukernel.semantics.settings import Semantics
 
 # A reader is waiting to hear whether the verdict rests on a choice of ours.
 _SHARE_FOR_A_CHOICE = 1 / 8
+_UNKNOWN_OP = (
+    "{} is an unknown op, so it counts as a call that may do anything. If it is an op of your own, "
+    "define it with ukernel.define_op."
+)
 
 
 def check(
@@ -63,11 +67,16 @@ def worst(reports: Iterable[Report]) -> Report:
 
 
 def reports_on(source: Program, target: Program | None, **options: Any) -> Iterator[Report]:
-    """As `each_report`, but the first error ends it."""
+    """As `each_report`, but the first error ends it. In a split text, that is only an unknown."""
     for outcome in each_report(source, target, **options):
-        if isinstance(outcome, UkernelError):
+        if isinstance(outcome, Report):
+            yield outcome
+        elif source._parts:
+            where = f" at line {outcome.line}" if outcome.line else ""
+            reason = f"a part fails{where}: {outcome.message.removesuffix('.')}"
+            yield Report(source, target or source, Mismatch("", "unknown", reason))
+        else:
             raise outcome
-        yield outcome
 
 
 def each_report(
@@ -87,6 +96,12 @@ def each_report(
 
     A pair that `is_wanted` turns down is passed over, as one that is known to hold.
     """
+    if isinstance(source, Program) and source._parts:
+        options: dict[str, Any] = {"inputs": inputs, "own_inputs": own_inputs, "by_name": by_name}
+        options |= {"semantics": semantics, "target_semantics": target_semantics}
+        options |= {"is_wanted": is_wanted, "engine": engine, "effort": effort}
+        yield from _part_by_part(source, target, options)
+        return
     with within_means():
         obligations = obligations_of(source, target, inputs, own_inputs, by_name=by_name)
     require_engine(engine)
@@ -116,6 +131,31 @@ def each_report(
                 case Suspicion(mismatch, clearance, probes):
                     if not clearance or decided(clearance).verdict != "refines":
                         yield _shown_by(map(decided, probes), mismatch, source, other)
+        except UkernelError as error:
+            yield error
+
+
+def _part_by_part(
+    source: Program, target: Program | None, options: dict[str, Any]
+) -> Iterator[Report | UkernelError]:
+    """Each part is compared with the target's of the same number, or else with all of that."""
+    require_type(target, Program | None, "check takes programs (use ukernel.parse)")
+    if target is None and not source._pairs:
+        obligations_of(source, None)  # It says what a check needs.
+    if target is not None and target._focus:
+        yield from each_report(source[target._focus], target, **options)
+        return
+    for number, ours in source._parts.items():
+        theirs = target._parts.get(number) if target is not None and target._parts else target
+        try:
+            for side in (ours, theirs):
+                if isinstance(side, UkernelError):
+                    raise side
+            assert isinstance(ours, Program) and not isinstance(theirs, UkernelError)
+            if target is not None and theirs is None:
+                raise InvalidRequest(f"part {number} of the target is empty.")
+            if ours.functions or ours._module.globals:
+                yield from each_report(ours, theirs, **options)
         except UkernelError as error:
             yield error
 
@@ -150,6 +190,7 @@ def _check_pair(
         report = Report(source, target, judge_pair(ours, theirs, inputs, engine, budget))
     except NotModeled as error:
         return Report(source, target, error)
+    report._scope += _on_unknown_ops(ours.function) if report.verdict == "wrong" else []
     if source._caller is None:
         report._check_again = partial(_afresh, source, target, inputs, sides, engine, budget.effort)
         report._find_excuse = partial(_excuse, report, inputs, sides, engine, budget)
@@ -170,6 +211,13 @@ def _excuse(
         return _check_pair(source, target, chosen, sides, engine, budget).verdict
 
     return excuse_for(report.source, report.target, report._comparison, recheck)
+
+
+def _on_unknown_ops(function: Function) -> list[str]:
+    """The pass may have known more about such an op than we do."""
+    callees = [each for each in reachable_from(function) if isinstance(each, UnregisteredOp)]
+    names = dict.fromkeys(each.op_name for each in callees if not each.promises)
+    return [_UNKNOWN_OP.format(name) for name in list(names)[:3]]
 
 
 def _afresh(

@@ -210,7 +210,7 @@ _COMMANDS = {
     ),
     "run": ("programs:run", _run, "show the behavior sets"),
     "check": ("check:check", _check, "does the target refine the source?"),
-    "opt": ("programs:optimize", _opt, "apply passes, and print the result"),
+    "opt": ("opt:optimize", _opt, "apply passes, and print the result"),
     "hunt": ("programs:hunt", _hunt, "search small programs for one that passes miscompile"),
     "lint": ("programs:lint", _lint, "warn of ops that are UB whenever they run"),
     "graph": ("programs:graph", _graph, "draw a graph of a function"),

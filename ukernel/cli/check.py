@@ -53,7 +53,8 @@ def _check_files(options: Namespace) -> Counter[str]:
             complain(outcome, file)
         else:
             is_named = outcome._subject and (options.target or not _is_only_pair(outcome))
-            heading = printable(f"== @{outcome._subject}") + "\n" if is_named else ""
+            names = [*_part_of(outcome), *[f"@{outcome._subject}"] * bool(is_named)]
+            heading = printable(f"== {', '.join(names)}") + "\n" if names else ""
             print("\n" * (verdicts.total() > 1) + heading + repr(outcome))
     return verdicts
 
@@ -96,7 +97,8 @@ def _lines_for(options: Namespace, entry: Entry) -> list[tuple[str, str]]:
             where = f"line {outcome.line}: " if outcome.line else ""
         else:
             is_named = outcome._subject and not _is_only_pair(outcome)
-            where = f"@{outcome._subject}: " if is_named else ""
+            names = [*_part_of(outcome), *[f"@{outcome._subject}"] * bool(is_named)]
+            where = f"{', '.join(names)}: " if names else ""
         name = entry.path.relative_to(options.source)
         line = printable(f"{record['verdict']:8} {name}: {where}{record['reason']}")
         lines.append((record["verdict"], json.dumps(record) if options.json else line))
@@ -106,7 +108,12 @@ def _lines_for(options: Namespace, entry: Entry) -> list[tuple[str, str]]:
 def _record(file: str, outcome: Report | UkernelError) -> dict[str, Any]:
     if isinstance(outcome, UkernelError):
         return error_record(outcome, file)
-    return {"file": file, **outcome.to_dict()}
+    part = {"part": outcome.source._part} if outcome.source._part else {}
+    return {"file": file, **part, **outcome.to_dict()}
+
+
+def _part_of(report: Report) -> list[str]:
+    return [f"part {report.source._part}"] if report.source._part else []
 
 
 def _is_only_pair(report: Report) -> bool:

@@ -1,7 +1,11 @@
 """What stands for an MLIR op that we do not know, inside a function or beside one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
+from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Function
 
 
@@ -28,3 +32,35 @@ class ForeignOp(Function):
     """
 
     words: tuple[str, ...] = ()
+
+
+class Misread(NotModeled):
+    """We take a function to be invalid, but a real tool is there to say whether it is."""
+
+    def __init__(self, error: InvalidProgram) -> None:
+        message = f"the tool accepts this, but ukernel cannot read it: {error.message}"
+        super().__init__(message, error.position)
+        self.error = error
+
+
+_IS_VALID = ContextVar("is_valid", default=False)
+
+
+@contextmanager
+def known_to_be_valid() -> Iterator[None]:
+    """In here, an MLIR function that seems invalid is only not modeled, and rejects no other."""
+    token = _IS_VALID.set(True)
+    try:
+        yield
+    finally:
+        _IS_VALID.reset(token)
+
+
+@contextmanager
+def perhaps_misreading() -> Iterator[None]:
+    try:
+        yield
+    except InvalidProgram as error:
+        if _IS_VALID.get():
+            raise Misread(error) from None
+        raise

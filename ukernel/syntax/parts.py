@@ -18,7 +18,8 @@ def split(text: str) -> list[str]:
 
 
 def has_code(part: str) -> bool:
-    return _CODE_LINE.search(part) is not None
+    """mlir-opt prints an empty module for a part that has only comments."""
+    return _CODE_LINE.search(part) is not None and part.split() != ["module", "{", "}"]
 
 
 def join(parts: list[str]) -> str:

@@ -85,7 +85,16 @@ def puzzle(request: Request) -> Iterator[Drawn]:
 
 def overview(request: Request, program: Program) -> Iterator[Drawn]:
     """The comparison if there is a @src and a @tgt, and otherwise the behaviors."""
-    return comparisons(request, program) if program._is_pair else behaviors_of(request, program)
+    if not program._parts:
+        yield from (comparisons if program._is_pair else behaviors_of)(request, program)
+    for number, part in program._parts.items():
+        yield Page([Paragraph([f"Part {number}"], "heading")])
+        if isinstance(part, Program):
+            yield from overview(request, part)
+        elif isinstance(part, NotModeled):
+            yield unknown(part)
+        else:
+            yield Page([Banner("bad", "Error", [error_sentence(part)])])
 
 
 def comparisons(

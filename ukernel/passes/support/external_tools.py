@@ -12,10 +12,7 @@ _PATIENCE_SECONDS = 60
 
 def run_tool(command: str, text: str | bytes) -> str:
     """What the command prints for the text. No shell is involved."""
-    try:
-        name, *arguments = split_command(command)
-    except ValueError:
-        raise InvalidRequest(f"{command!r} is not a command, such as 'mlir-opt --cse'.") from None
+    name, *arguments = words_of(command)
     try:
         done = subprocess.run(
             [find_tool(name), *arguments],
@@ -37,10 +34,25 @@ def run_tool(command: str, text: str | bytes) -> str:
     return _text(done.stdout)
 
 
+def words_of(command: str) -> list[str]:
+    """Raises InvalidRequest unless the first names a program that is there."""
+    try:
+        name, *arguments = split_command(command)
+    except ValueError:
+        raise InvalidRequest(f"{command!r} is not a command, such as 'mlir-opt --cse'.") from None
+    find_tool(name)
+    return [name, *arguments]
+
+
+def is_like_mlir_opt(command: str) -> bool:
+    """Such as iree-opt and triton-opt. They verify what they read and what they print."""
+    return re.search(r"-opt\b", command.partition(" -")[0]) is not None
+
+
 def allowing_any_dialect(command: str) -> str:
-    """mlir-opt, and the tools that are built like it, need a flag to read an op of the user's."""
+    """mlir-opt, and the tools that are built like it, need a flag to read an unregistered op."""
     flag = "-allow-unregistered-dialect"
-    needs_it = re.search(r"-opt\b", command.partition(" -")[0]) and flag not in command
+    needs_it = is_like_mlir_opt(command) and flag not in command
     return f"{command} -{flag}" if needs_it else command
 
 

@@ -3,6 +3,7 @@
 A defined op is found before this catalog is asked, so defining one needs no change here.
 """
 
+import re
 from difflib import get_close_matches
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position, suggestion
@@ -107,6 +108,12 @@ def is_unregistered(spelling: str) -> bool:
     dialect = spelling.partition(".")[0]
     own = (each.partition(".")[0] for each in own_ops().defined)
     return dialect == "test" or (dialect not in DIALECTS and dialect not in own)
+
+
+def has_unregistered(text: str) -> bool:
+    """Whether it names an op, a type or an attribute that mlir-opt reads only on request."""
+    names = re.findall(r'"([^".\s]+)[^"\s]*"\s*\(|[!#]([A-Za-z_]\w*)[.<]', text)
+    return any((op or other) not in DIALECTS or op == "test" for op, other in names)
 
 
 def is_foreign_op(spelling: str) -> bool:

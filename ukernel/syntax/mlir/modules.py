@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from itertools import count
 
 from ukernel.ir.errors import InvalidProgram, NotModeled, suggestion
-from ukernel.ir.foreign import ForeignOp
+from ukernel.ir.foreign import ForeignOp, perhaps_misreading
 from ukernel.ir.nodes import Function, Module, Region
 from ukernel.ir.our_choices import INDEX_WIDTH
 from ukernel.ir.queries import module_of
@@ -78,8 +78,7 @@ class _ModuleReader:
                 self.item(is_first=not has_ops)
                 has_ops = True
         if self.is_spirv and (complaint := spirv_modules.foreigner_in(self.module)):
-            with self.doubting():
-                raise complaint
+            raise complaint
         for function, reader in self.readers.items():
             self.check(function, reader)
         self.keep_aliases()
@@ -151,8 +150,8 @@ class _ModuleReader:
         header, quoted, body = spirv_modules.read_module_header(self.values)
         self.module.other_text.append(header)
         self.kept_tokens += quoted
-        self.body(body)
         self.is_spirv = True
+        self.body(body)
 
     def inner_module(self) -> None:
         """Its functions join the others, unless a name in it may also mean something outside."""
@@ -225,21 +224,18 @@ class _ModuleReader:
         """An op that stands beside the functions, and is not modeled, is kept as text."""
         if self.tokens.current.text.strip('"') in FUNCTION_OPS:
             return self.function()
-        start, module, container, depth = (
-            self.tokens.mark(),
-            self.module,
-            self.container,
-            self.depth,
-        )
+        start, module, depth = self.tokens.mark(), self.module, self.depth
+        is_inside = self.container or self.is_spirv
         before = dict(module.functions), dict(module.globals), list(module.other_text)
         try:
-            self.modeled_item(is_first=is_first)
+            with perhaps_misreading():
+                self.modeled_item(is_first=is_first)
         except NotModeled as reason:
-            if container:
+            if is_inside:
                 raise
             module.functions, module.globals, module.other_text = before
             self.readers = {f: r for f, r in self.readers.items() if f.name in module.functions}
-            self.container, self.depth = container, depth
+            self.container, self.is_spirv, self.depth = "", False, depth
             self.tokens.rewind(start)
             self.keep_foreign(reason)
         return None
@@ -304,7 +300,9 @@ class _ModuleReader:
         reader = Reader(self.values, "func" if "func.func" in tokens.current.text else "")
         try:
             is_spirv = "spirv.func" in tokens.current.text
-            function = (spirv_modules.read_spirv_function if is_spirv else read_function)(reader)
+            read = spirv_modules.read_spirv_function if is_spirv else read_function
+            with perhaps_misreading():
+                function = read(reader)
             self.readers[function] = reader
         except NotModeled as reason:
             tokens.rewind(start)
@@ -371,12 +369,13 @@ class _ModuleReader:
         try:
             if self.doubt and not function.is_declaration:
                 raise self.doubt
-            spirv_modules.require_modeled_types(function)
-            _check_placement(function)
-            for op in function.body.walk():
-                op.definition.form.check(op)
-            for check in reader.later:
-                check(self.module)
+            with perhaps_misreading():
+                spirv_modules.require_modeled_types(function)
+                _check_placement(function)
+                for op in function.body.walk():
+                    op.definition.form.check(op)
+                for check in reader.later:
+                    check(self.module)
         except NotModeled as reason:
             function.not_modeled = reason
             function.body = Region(owner=function)
