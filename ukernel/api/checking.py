@@ -16,7 +16,14 @@ from ukernel.engines.executable import on_equal_terms
 from ukernel.engines.judge.closed_world import require_engine
 from ukernel.engines.judge.stages import judge_pair
 from ukernel.inputs.choices import InputChoice
-from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError, require_type, within_means
+from ukernel.ir.errors import (
+    InvalidProgram,
+    InvalidRequest,
+    NotModeled,
+    UkernelError,
+    require_type,
+    within_means,
+)
 from ukernel.ir.foreign import UnregisteredOp
 from ukernel.ir.nodes import Function
 from ukernel.linking.interface import Mismatch, changed_signature
@@ -192,7 +199,7 @@ def _check_pair(
         return Report(source, target, error)
     report._scope += _on_unknown_ops(ours.function) if report.verdict == "wrong" else []
     if source._caller is None:
-        report._check_again = partial(_afresh, source, target, inputs, sides, engine, budget.effort)
+        report._check_again = partial(_afresh, inputs, sides, budget.effort)
         report._find_excuse = partial(_excuse, report, inputs, sides, engine, budget)
     return report
 
@@ -221,20 +228,24 @@ def _on_unknown_ops(function: Function) -> list[str]:
 
 
 def _afresh(
-    source: Program,
-    target: Program,
-    inputs: InputChoice,
-    sides: tuple[Semantics, Semantics],
-    engine: str,
-    effort: float,
+    inputs: InputChoice, sides: tuple[Semantics, Semantics], effort: float, report: Report
 ) -> Verdict:
     """The verdict once more, from the text on, since one of our choices may have been reversed."""
-    try:
-        ours, theirs = (Program(side.text)[side.name] for side in (source, target))
-        budget = Budget(effort * _SHARE_FOR_A_CHOICE)
-        return _check_pair(ours, theirs, inputs, sides, engine, budget).verdict
-    except UkernelError:
-        return Verdict.UNKNOWN
+    engine = "enumerate" if report.method == "enumerate" else "auto"
+
+    def verdict_on(chosen: InputChoice, engine: str) -> Verdict:
+        try:
+            ours, theirs = (Program(p.text)[p.name] for p in (report.source, report.target))
+            budget = Budget(effort * _SHARE_FOR_A_CHOICE)
+            return _check_pair(ours, theirs, chosen, sides, engine, budget).verdict
+        except UkernelError:
+            return Verdict.UNKNOWN
+
+    # Nearly always, the counterexample is still one.
+    example = report.counterexample
+    if example and verdict_on(example.input, "enumerate") == "wrong":
+        return Verdict.WRONG
+    return verdict_on(inputs, engine)
 
 
 def _require_same_callees(source: Function, target: Function) -> None:

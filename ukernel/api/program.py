@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from copy import copy
 from functools import wraps
 from pathlib import Path
@@ -17,6 +17,7 @@ from ukernel import syntax
 from ukernel.analysis.calls import allocates_on_heap, calls_in, reachable_from
 from ukernel.analysis.memory.globals import globals_of
 from ukernel.analysis.verifier import verify
+from ukernel.api import parts
 from ukernel.api.behaviors import Behaviors
 from ukernel.api.files import read_text
 from ukernel.engines.budget import Budget
@@ -36,9 +37,10 @@ from ukernel.ir.errors import (
     suggestion,
     within_means,
 )
+from ukernel.ir.foreign import Misread, known_to_be_valid
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.queries import ops_of
-from ukernel.ir.registry import Definition, OwnOps, own_ops
+from ukernel.ir.registry import Definition, Language, OwnOps, own_ops
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.linking.drivers import whole_run
 from ukernel.linking.structural_equality import is_unchanged, skipped_for_optnone
@@ -113,9 +115,13 @@ class Program(Drawn):
         self._compiled: Compiled | None = None
         # A cache, by function and semantics: an explorer checks one source against many targets.
         self._executables: dict[tuple[str, Semantics], Executable] = {}
-        with self._quoting():
-            self._module = syntax.read(self._text)
-            verify(self._module)
+        # Of a text that `// -----` splits, each part by its number. Of such a part, that number.
+        self._parts: dict[int, Program | UkernelError] = {}
+        self._part: int | None = None
+        if not self._read_parts():
+            with self._quoting():
+                self._module = syntax.read(self._text)
+                verify(self._module)
         # The module that it was made from, before any pass.
         self._origin = self._module
         # The user's ops as they were when it was read.
@@ -124,6 +130,46 @@ class Program(Drawn):
         self._first_reading = self._module
         # A cache of that new reading, which all copies share.
         self._latest: list[Program] = []
+
+    def _read_parts(self) -> bool:
+        """mlir-opt splits a file only on request. So parts that need each other stay one text."""
+        found = parts.each_part(parts.texts_of(self._text), Program)
+        programs = [each for each in found.values() if isinstance(each, Program)]
+        has_pair_apart = any(("src" in p.functions) != ("tgt" in p.functions) for p in programs)
+        if len(programs) < len(found) or has_pair_apart:
+            with suppress(UkernelError):
+                verify(syntax.read(self._text))
+                return False
+        if found:
+            self._take_parts(found)
+        return bool(found)
+
+    def _take_parts(self, found: dict[int, Program | UkernelError]) -> None:
+        self._parts, self._executables = found, {}
+        programs = {number: each for number, each in found.items() if isinstance(each, Program)}
+        if not programs:
+            raise next(iter(self._failures.values()))
+        for number, program in programs.items():
+            program._part = number
+        self._module = parts.index_of({n: program._module for n, program in programs.items()})
+        self._notes = tuple(parts.failure(*each) for each in self._failures.items())
+
+    def _in_each_part(self, step: Callable[[Program], Program]) -> Program:
+        program = copy(self)
+        program._take_parts(parts.each_part(self._parts, lambda part: copy(step(part))))
+        done = {n: each for n, each in program._parts.items() if isinstance(each, Program)}
+        program._text = parts.text_of({n: each.text for n, each in done.items()}, max(self._parts))
+        program._remarks = tuple(remark for each in done.values() for remark in each.remarks)
+        return program
+
+    @property
+    def _failures(self) -> dict[int, UkernelError]:
+        return {n: each for n, each in self._parts.items() if isinstance(each, UkernelError)}
+
+    @property
+    def parts(self) -> tuple[Program | UkernelError, ...]:
+        """The programs between its `// -----` lines, with an error in place of one that fails."""
+        return tuple(self._parts.values()) or (self,)
 
     @property
     def text(self) -> str:
@@ -168,6 +214,10 @@ class Program(Drawn):
         if name not in self.functions:
             hint = suggestion(f"@{name}", (f"@{known}" for known in self.functions))
             raise InvalidRequest(f"the program defines no function @{name}.{hint}")
+        function = self._module.functions[name]
+        for part in self._parts.values():
+            if isinstance(part, Program) and part._module is function.module:
+                return part[function.name]
         focused = copy(self)
         focused._focus = name
         if self._caller:
@@ -244,6 +294,9 @@ class Program(Drawn):
         from ukernel.api.learner_code import InvalidResult
         from ukernel.passes import passes_in
 
+        if self._parts:
+            chosen = passes_in(*passes)
+            return self._in_each_part(lambda part: part.apply(chosen, traits=traits, rules=rules))
         program, declared = self._obeying(rules), TraitOverrides._given(traits)
         for each in passes_in(*passes):
             text = ""
@@ -259,9 +312,16 @@ class Program(Drawn):
     @_with_current_ops
     def apply_tool(self, command: str) -> Program:
         """The program after a real tool, such as "mlir-opt --cse", has read it and printed it."""
-        from ukernel.passes.support.external_tools import allowing_any_dialect, run_tool
+        from ukernel.passes.support.external_tools import (
+            allowing_any_dialect,
+            is_like_mlir_opt,
+            run_tool,
+        )
+        from ukernel.syntax.mlir.catalog import has_unregistered
 
         require_type(command, str, "a command is one string, such as 'opt -S -O2'")
+        if self._parts:
+            return self._in_each_part(lambda part: part.apply_tool(command))
         is_standard = self._module.is_standard_text
         given = code_in(self.text) if is_standard else syntax.write(self._editable())
         if self._own_ops_used:
@@ -269,9 +329,20 @@ class Program(Drawn):
 
             with in_generic_form():
                 given = syntax.write(self._editable())
-        text = run_tool(allowing_any_dialect(command) if self._own_ops_used else command, given)
+        is_mlir = self._module.language is Language.MLIR
         try:
-            program = self._followed_by(text, command)
+            needs_flag = is_mlir and has_unregistered(given)
+            text = run_tool(allowing_any_dialect(command) if needs_flag else command, given)
+        except InvalidRequest:
+            # If we too found a mistake, our message is the better one.
+            for function in self._module.functions.values():
+                if isinstance(function.not_modeled, Misread):
+                    with self._quoting():
+                        raise function.not_modeled.error from None
+            raise
+        try:
+            with known_to_be_valid() if is_mlir and is_like_mlir_opt(command) else nullcontext():
+                program = self._followed_by(text, command)
         except InvalidProgram as error:
             raise InvalidRequest(f"the output of {command} cannot be read: {error}") from None
         if names := skipped_for_optnone(self._module, program._module):
@@ -303,6 +374,8 @@ class Program(Drawn):
 
         if not isinstance(bits, int) or bits < 2:
             raise InvalidRequest(f"a program can be narrowed to 2 bits or more, not to {bits!r}.")
+        if self._parts:
+            return self._in_each_part(lambda part: part.narrow(bits))
         module = self._editable()
         changes = narrow(module, bits)
         try:
@@ -357,8 +430,8 @@ class Program(Drawn):
     @property
     def _uncalled(self) -> list[str]:
         functions = self._module.functions.values()
-        called = {callee.name for f in functions for _, callee in calls_in(f) if callee is not f}
-        return [name for name in self.functions if name not in called]
+        called = {callee for f in functions for _, callee in calls_in(f) if callee is not f}
+        return [name for name in self.functions if self._module.functions[name] not in called]
 
     @property
     def _pairs(self) -> dict[str, str]:
@@ -401,7 +474,7 @@ class Program(Drawn):
                 self._latest[:] = [Program(self._text)]
         program, (again,) = copy(self), self._latest
         program._module, program._own_ops = again._module, again._own_ops
-        program._executables = again._executables
+        program._executables, program._parts = again._executables, again._parts
         return program
 
     def _knowing_its_ops(self) -> AbstractContextManager[None]:
@@ -461,7 +534,7 @@ class Program(Drawn):
         """The program that a step has made of this one, with its history, notes and remarks."""
         program = Program(text)
         program._history, program._notes = (*self._history, step), self._notes
-        program._origin = self._origin
+        program._origin, program._part = self._origin, self._part
         if dropped := [name for name in self._left_out if name not in program.functions]:
             names = ", ".join(f"@{name}" for name in dropped)
             program._notes += (f"Left out, as some of it is not modeled: {names}.",)
@@ -475,6 +548,8 @@ class Program(Drawn):
     def _obeying(self, rules: RuleChoice) -> Program:
         from ukernel.api.learner_code import rules_in
 
+        if self._parts:
+            return self._in_each_part(lambda part: part._obeying(rules))
         for rule in rules_in(rules):
             with self._quoting():
                 # A rule sees a copy, so that it cannot change the program.

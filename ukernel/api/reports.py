@@ -13,6 +13,7 @@ from ukernel.engines.judge.comparison import BehaviorChanges, Comparison
 from ukernel.inputs.domain import Input, one_input
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest, NotModeled
+from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.our_choices import INDEX_WIDTH, reversing
 from ukernel.ir.registry import Language
 from ukernel.ir.types import element_of, is_index
@@ -86,7 +87,7 @@ class Report(Drawn):
         self._scope: list[str] = []
         # The difference between the modules that the counterexample brings to light.
         self._cause = outcome if isinstance(outcome, Mismatch) else None
-        self._check_again: Callable[[], Verdict] | None = None
+        self._check_again: Callable[[Report], Verdict] | None = None
         self._find_excuse: Callable[[], str] | None = None
 
     @property
@@ -119,11 +120,10 @@ class Report(Drawn):
             return []
         sides, found = (self._comparison.source, self._comparison.target), dict[str, str]()
         choices = [choice for side in sides for choice in side.our_choices]
-        results = (result for side in sides for op in side.ops() for result in op.results)
-        choices += [INDEX_WIDTH] * any(is_index(element_of(result.type)) for result in results)
+        choices += [INDEX_WIDTH] * any(_shows_index_width(op) for s in sides for op in s.ops())
         for choice in dict.fromkeys(choices):
             with reversing(choice):
-                other = self.verdict if choice.rule in found else self._check_again()
+                other = self.verdict if choice.rule in found else self._check_again(self)
             if other not in (self.verdict, "unknown"):
                 found[choice.rule] = _RESTS_ON.format(choice=choice, verdict=other)
         return list(found.values())
@@ -294,6 +294,17 @@ class _ByInput(Mapping[Input, BehaviorSet]):
 
     def __repr__(self) -> str:
         return repr(self._sets)
+
+
+def _shows_index_width(op: Op) -> bool:
+    """Sums, products and comparisons obey the same laws at every width. These need not."""
+    types = [element_of(value.type) for value in (*op.operands, *op.results)]
+    if not any(map(is_index, types)):
+        return False
+    if op.name == "constant":
+        return any(isinstance(r, Constant) and abs(r.signed) >= 1 << 31 for r in op.results)
+    words = ("cast", "shl", "shr", "sizeof", "ctlz", "cttz", "ctpop")
+    return any(word in op.spelling for word in words)
 
 
 def _added(earlier: tuple[T, ...], later: tuple[T, ...]) -> tuple[T, ...]:

@@ -3,17 +3,10 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
 
-from ukernel.api.checking import reports_on, worst
-from ukernel.api.program import Program
 from ukernel.cli.common import EXIT_STATUS, complain, error_record, exit_status, read, settings
 from ukernel.engines.budget import progress
-from ukernel.ir.errors import InvalidRequest, UkernelError
-from ukernel.ir.trait_overrides import TraitOverrides
-from ukernel.views.drawn import Page
-from ukernel.views.text import printable
-from ukernel.views.words import caveat_sentences
+from ukernel.ir.errors import UkernelError
 
 # With spaces, since the old console of Windows prints an escape sequence as it is.
 _CLEAR_LINE = f"\r{'':79}\r"
