@@ -154,12 +154,12 @@ class _Run:
         complain(error, self.options.file)
 
     def report_total(self) -> None:
-        counts = {verdict: self.verdicts[verdict] for verdict in ("refines", *EXIT_STATUS, "skipped")}
+        counts = {
+            verdict: self.verdicts[verdict] for verdict in ("refines", *EXIT_STATUS, "skipped")
+        }
         has_tool = any(flag == "--with" for flag, _ in self.options.steps)
         if self.options.json:
             print(json.dumps({"file": self.options.file, "total": counts}))
         elif has_tool or self.has_several:
             listed = ", ".join(f"{count} {verdict}" for verdict, count in counts.items() if count)
             print(f"Total: {listed or 'no function'}.", file=sys.stderr)
-
-
