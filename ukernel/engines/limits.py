@@ -67,6 +67,7 @@ class Reason(Enum):
     READ_AS_OTHER_TYPE = Remedy.NONE
     FILLER_AS_OTHER_TYPE = Remedy.NONE
     LARGE_ESCAPE = Remedy.NONE
+    LARGE_INPUT = Remedy.NONE
     LARGE_RESULT = Remedy.NONE
     RESULT_OUT_OF_BOUNDS = Remedy.NONE
     FOREIGN_MEMREF = Remedy.NONE

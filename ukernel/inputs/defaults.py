@@ -47,6 +47,10 @@ _MOST_ANSWERS = 3
 _ENDING_IN_EOF = "getchar", "scanf", "scanf.char"
 
 
+class TooLarge(TensorType):
+    """The form of an input that has too many elements to list. No run begins with one."""
+
+
 @dataclass
 class Defaults:
     functions: Sequence[Function]
@@ -114,7 +118,7 @@ class Defaults:
             return self._with_pointers(name, type, [type])
         forms = self._forms(type) if isinstance(type, TensorType) else [type]
         boxes = tuple(self._box(name, form, type, promises) for form in forms)
-        is_open = isinstance(type, TensorType) and None in type.shape
+        is_open = isinstance(type, TensorType) and (None in type.shape or isinstance(forms[0], TooLarge))
         return CompoundArgument(name, type, None, boxes=boxes, is_open=is_open)
 
     def _with_pointers(self, name: str, type: Type, forms: Sequence[Type]) -> Argument:
@@ -142,10 +146,7 @@ class Defaults:
             shape = tuple(next(sizes) if size is None else size for size in type.shape)
             if prod(shape) <= MAX_ELEMENTS:
                 forms.append(TensorType(shape, type.element))
-        if not forms:
-            what = f"an input of type {type}, with over {MAX_ELEMENTS:,} elements"
-            raise NotModeled(f"{what}, is not modeled.", self.functions[0].position)
-        return list(dict.fromkeys(forms))
+        return list(dict.fromkeys(forms)) or [TooLarge((0,) * len(type.shape), type.element)]
 
     def _contents(self, buffer: Buffer) -> Argument:
         """What a buffer may hold. Behind a pointer, a few lengths around what the code reaches."""

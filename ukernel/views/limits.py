@@ -57,6 +57,9 @@ _CLAUSES = {
         "{at}memory is read as {0}, but was not written as that type" + _NOT_FOLLOWED
     ),
     Reason.LARGE_ESCAPE: "{at}an object of more than {count:,} bytes escapes" + _NOT_FOLLOWED,
+    Reason.LARGE_INPUT: (
+        "an argument has more than {count:,} elements, which are too many to run one by one"
+    ),
     Reason.LARGE_RESULT: "{at}a result has more than {count:,} elements" + _NOT_FOLLOWED,
     Reason.RESULT_OUT_OF_BOUNDS: "{at}a result reaches outside its object" + _NOT_FOLLOWED,
     Reason.FOREIGN_MEMREF: (

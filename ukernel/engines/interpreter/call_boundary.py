@@ -15,9 +15,10 @@ from ukernel.engines.interpreter.cell_memory import CellAccess, Unrepresentable
 from ukernel.engines.interpreter.cells import Cell, CellState, filled
 from ukernel.engines.interpreter.observation import Observation, ObservedValue
 from ukernel.engines.interpreter.view_layout import ViewLayout, pieces_of_input
-from ukernel.engines.limits import Reason
+from ukernel.engines.limits import Limit, Reason
 from ukernel.inputs.arguments import CompoundArgument
 from ukernel.inputs.buffers import Buffer
+from ukernel.inputs.defaults import TooLarge
 from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
 from ukernel.ir.types import (
@@ -67,6 +68,9 @@ def enter(
         for argument, number in zip(compounds, forms, strict=True):
             form = argument.forms[number]
             own[argument.name] = form, given[argument.name][1][1 : 1 + len(shown_types(form))]
+        if any(isinstance(form, TooLarge) for form, _ in own.values()):
+            shaped.give_up(Limit(Reason.LARGE_INPUT, count=MAX_ELEMENTS))
+            continue
         access = CellAccess(shaped, executable.function, executable.semantics)
         _add_memory(access, domain, own)
         _add_globals(access, executable, domain)

@@ -14,6 +14,7 @@ from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable, is_further_group
 from ukernel.engines.findings import Finding, Lead, Need, Needs
+from ukernel.engines.judge.any_shape import for_any_shape
 from ukernel.engines.judge.closed_world import Judge
 from ukernel.engines.judge.comparison import Comparison
 from ukernel.engines.judge.doubts import about_a_fault, about_a_proof
@@ -62,7 +63,9 @@ class OpenWorld:
         judge = Judge(source, target, self.domain, budget)
         is_open = self._is_open(judge)
         decide = self._for_any_caller if is_open else self._for_domain
-        if is_open and (whole := self._as_whole_program(judge)):
+        if proof := self._for_any_shape(judge):
+            domain, finding = judge.domain, proof
+        elif is_open and (whole := self._as_whole_program(judge)):
             domain, finding = judge.domain, whole
         elif self.engine != "enumerate" and suits_induction(judge, is_open):
             domain, finding = decide_loops(
@@ -93,6 +96,12 @@ class OpenWorld:
         tensors = (a.name for a in self.domain.arguments if isinstance(a.type, TensorType))
         buffers = (name for each in self.domain.buffers for name in (each.name, each.contents))
         return any(name in self.domain.chosen for name in (*buffers, *tensors))
+
+    def _for_any_shape(self, judge: Judge) -> Finding | None:
+        has_chosen_answers = not set(self.domain.chosen) <= set(self.domain.parameters)
+        if self.engine == "enumerate" or self._has_chosen_memory or has_chosen_answers:
+            return None
+        return for_any_shape(judge, self.engine, self._excluded(judge), self.ruled_out)
 
     def _is_open(self, judge: Judge) -> bool:
         """Whether the environment has more to choose than the domain lists."""

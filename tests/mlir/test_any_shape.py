@@ -1,0 +1,180 @@
+"""Proofs for tensors and memrefs of every shape, held against the enumerator on small ones."""
+
+import re
+
+import pytest
+
+import ukernel
+from mlir_runner import mlir_opt
+
+MAPS = """#id = affine_map<(i, j) -> (i, j)>
+#turn = affine_map<(i, j) -> (j, i)>
+#row = affine_map<(i, j) -> (j)>
+#sum = affine_map<(i, j) -> (i)>
+"""
+SIZES = """%c0 = arith.constant 0 : index
+%c1 = arith.constant 1 : index"""
+
+
+def generic(maps, ins, outs, body, kinds='"parallel", "parallel"'):
+    """`ins` and `outs` are as in the op, and the body sees their elements as %e0, %e1 and so on."""
+    elements = ", ".join(f"%e{at}: E" for at in range(maps.count("#")))
+    result = f" -> {outs.partition(':')[2]}" if "memref" not in outs else ""
+    return f"""linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}}
+    ins({ins}) outs({outs}) {{
+^body({elements}):
+  %r = {body} : E
+  linalg.yield %r : E
+}}{result}"""
+
+
+def program(signature, body, element="i8", matrix="?x?"):
+    text = f"{MAPS}func.func @f{signature} {{\n{SIZES}\n{body}\n}}"
+    names = {"T": f"tensor<{matrix}xE>", "V": "tensor<?xE>", "M": "memref<?x?xE>"}
+    text = re.sub(r"\b[TVM]\b", lambda match: names[match[0]], text)
+    return re.sub(r"(?<![A-Za-wyz])E\b", element, text)
+
+
+FUSED = (
+    "(%a: T, %b: T, %out: T) -> T",
+    f"""%x = {generic("#id, #id, #id", "%a, %b : T, T", "%out : T", "arith.subi %e0, %e1")}
+%y = {generic("#turn, #id, #id", "%x, %b : T, T", "%out : T", "arith.divui %e0, %e1")}
+return %y : T""",
+)
+SLICED = (
+    "(%t: T, %i: index, %j: index, %n: index) -> T",
+    """%a = tensor.extract_slice %t[%i, 1] [%n, %n] [1, 1] : T to tensor<?x?xE>
+%b = tensor.extract_slice %a[1, %j] [%j, %i] [1, 1] : tensor<?x?xE> to tensor<?x?xE>
+%r = tensor.insert_slice %b into %t[0, 0] [%j, %i] [2, 1] : tensor<?x?xE> into T
+return %r : T""",
+)
+PADDED = (
+    "(%t: T, %x: E, %n: index) -> tensor<?x?xE>",
+    """%r = tensor.pad %t low[%c1, 0] high[%n, %c1] {
+^body(%i: index, %j: index):
+  tensor.yield %x : E
+} : T to tensor<?x?xE>
+return %r : tensor<?x?xE>""",
+)
+GENERATED = (
+    "(%t: V, %n: index, %at: index) -> E",
+    """%g = tensor.generate %n {
+^body(%i: index):
+  %j = arith.addi %i, %c1 : index
+  %x = tensor.extract %t[%j] : V
+  tensor.yield %x : E
+} : V
+%r = tensor.extract %g[%at] : V
+return %r : E""",
+)
+REGROUPED = (
+    "(%t: T, %n: index) -> T",
+    """%e = tensor.expand_shape %t [[0, 1], [2]] output_shape [%n, 2, %c1] : T into tensor<?x2x?xE>
+%r = tensor.collapse_shape %e [[0, 1], [2]] : tensor<?x2x?xE> into T
+return %r : T""",
+)
+MULTIPLIED = (
+    "(%a: T, %b: T, %c: T, %x: E) -> T",
+    """%start = linalg.fill ins(%x : E) outs(%c : T) -> T
+%r = linalg.matmul ins(%a, %b : T, T) outs(%start : T) -> T
+return %r : T""",
+)
+COPIED = (
+    "(%a: M, %b: M)",
+    """memref.copy %a, %a : M to M
+%s = memref.cast %a : M to memref<?x?xE, strided<[?, ?], offset: ?>>
+memref.copy %s, %b : memref<?x?xE, strided<[?, ?], offset: ?>> to M
+return""",
+)
+UPDATED = (
+    "(%t: V, %x: E, %i: index) -> (V, V)",
+    """%u = tensor.insert %x into %t[%i] : V
+%s = arith.subi %u, %t : V
+return %s, %u : V, V""",
+)
+BUFFERIZE = "--one-shot-bufferize"
+# A program, a real pass, and an edit that makes the pass's output wrong.
+PASSES = {
+    "fusion": (FUSED, "--linalg-fuse-elementwise-ops", ("(d1, d0)", "(d0, d1)")),
+    "slices": (SLICED, "--fold-tensor-subset-ops", ("[2, 1]", "[1, 1]")),
+    "pad": (PADDED, "--canonicalize", ("low[1, 0] high[%arg2, 1]", "low[1, 1] high[%arg2, 0]")),
+    "generate": (GENERATED, "--canonicalize", ("arith.addi", "arith.muli")),
+    "reshapes": (REGROUPED, "--canonicalize", None),
+    "reduction": (MULTIPLIED, "--linalg-generalize-named-ops", ("arith.addi", "arith.subi")),
+    "copy": (COPIED, "--canonicalize", ("%arg0, %arg1", "%arg1, %arg0")),
+    "buffers of a pad": (PADDED, BUFFERIZE, ("[1, 0]", "[0, 0]")),
+    "buffers of slices": (SLICED, BUFFERIZE, None),
+    "buffers of an update": (
+        UPDATED,
+        f"--convert-elementwise-to-linalg {BUFFERIZE}",
+        ("arith.subi", "arith.addi"),
+    ),
+}
+
+
+def check(source, target, **options):
+    return ukernel.check(ukernel.parse(source), ukernel.parse(target), **options)
+
+
+@pytest.mark.parametrize(("function", "passes", "edit"), PASSES.values(), ids=PASSES)
+def test_a_real_pass_is_proved_and_a_broken_one_is_not(function, passes, edit):
+    source = program(*function)
+    target = mlir_opt(source, *passes.split())
+    assert target != mlir_opt(source)
+    assert check(source, target).verdict == "refines"
+    if edit:
+        assert edit[0] in target
+        broken = target.replace(*edit)
+        # The enumerator shows the fault on small shapes. Asked alone, the solver must not miss it.
+        assert check(source, broken).verdict == "wrong"
+        assert check(source, broken, engine="solve", effort=0.2).verdict != "refines"
+
+
+def test_floats_in_a_large_tensor_are_fused():
+    signature, body = FUSED
+    body = body.replace("subi", "subf").replace("divui", "mulf")
+    source = program(signature, body, "f32", "1024x1024")
+    target = mlir_opt(source, "--linalg-fuse-elementwise-ops")
+    assert check(source, target).verdict == "refines"
+    report = check(source, target.replace("subf", "addf"), effort=0.2)
+    assert report.verdict == "unknown" and "4,096 elements" in report.reason
+
+
+def generating(value):
+    return program(
+        "(%n: index) -> V",
+        f"""%far = arith.constant 100000 : index
+%one = arith.constant 1 : E
+%r = tensor.generate %n {{
+^body(%i: index):
+  %is_near = arith.cmpi ne, %i, %far : index
+  %near = arith.extui %is_near : i1 to E
+  {value}
+  tensor.yield %x : E
+}} : V
+return %r : V""",
+    )
+
+
+ONE = "%x = arith.ori %one, %near : E"
+FAR_UB = "%x = arith.divui %one, %near : E"
+
+
+@pytest.mark.parametrize("odd", [FAR_UB, "%x = arith.andi %one, %near : E"])
+def test_a_fault_that_no_small_shape_shows_is_not_proved_away(odd):
+    assert check(generating(ONE), generating(odd), effort=0.2).verdict == "unknown"
+
+
+def test_ub_at_one_far_point_may_be_removed():
+    assert check(generating(FAR_UB), generating(ONE)).verdict == "refines"
+
+
+def test_an_element_of_a_large_memref_is_followed():
+    def loading(indices):
+        return f"""func.func @f(%a: memref<1024x1024xf32>, %i: index, %j: index) -> f32 {{
+  %r = memref.load %a[{indices}] : memref<1024x1024xf32>
+  return %r : f32
+}}"""
+
+    assert check(loading("%i, %j"), loading("%i, %j")).verdict == "refines"
+    assert check(loading("%i, %j"), loading("%j, %i")).verdict == "wrong"

@@ -1,0 +1,46 @@
+"""Decides when to try for a proof that covers tensors and memrefs of every shape."""
+
+from collections.abc import Collection
+from math import prod
+
+from ukernel.engines.executable import Executable
+from ukernel.engines.findings import Finding, Need
+from ukernel.engines.judge.closed_world import Judge
+from ukernel.inputs.arguments import Special
+from ukernel.ir.types import MemRefType, ShapeType, TensorType, Type
+from ukernel.semantics import steps
+from ukernel.semantics.values import Poison, Undefined
+
+# Up to so many elements, to take them one by one is quick, and tells more about the inputs.
+_FEW = 32
+
+
+def for_any_shape(
+    judge: Judge, engine: str, excluded: Collection[Special], ruled_out: Collection[Need]
+) -> Finding | None:
+    """A proof, if shapes are what makes the pair hard and there is one."""
+    sides = judge.source, judge.target
+    if Undefined not in excluded or judge.source.semantics.lanes or not any(map(_suits, sides)):
+        return None
+    if engine != "solve" and judge.glance().witness:
+        return None
+    from ukernel.engines.solver.shapes.proof import prove  # Z3 is loaded only if needed.
+
+    return prove(*sides, judge.domain, judge.budget, Poison not in excluded, ruled_out)
+
+
+def _suits(side: Executable) -> bool:
+    """A program that only indexes and slices the caller's memrefs is left to the write log."""
+    given = side.function.argument_types
+    values = (value for op in side.ops() for value in (*op.operands, *op.results))
+    if not any(map(_is_large, {*given, *(value.type for value in values)})):
+        return False
+    has_nests = any(node.nest for plan in side.plans.values() for node in plan.order)
+    has_tensors = any(isinstance(type, TensorType) for type in given)
+    return has_nests or has_tensors or any(side.steps_of(steps.Allocate))
+
+
+def _is_large(type: Type) -> bool:
+    if not isinstance(type, TensorType | MemRefType) or isinstance(type, ShapeType):
+        return False
+    return None in type.shape or prod(size or 0 for size in type.shape) > _FEW
