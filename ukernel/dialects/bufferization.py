@@ -15,7 +15,7 @@ from ukernel.dialects.shaped.shapes import A_MEMREF, A_TENSOR
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.our_choices import OurChoice
-from ukernel.ir.queries import module_of, ops_of
+from ukernel.ir.queries import function_of, module_of, ops_of
 from ukernel.ir.registry import Dialect, Language
 from ukernel.ir.rules import require, require_types
 from ukernel.ir.slices import layout_of
@@ -172,6 +172,10 @@ def _shows_layout(op: Op) -> bool:
         pairs = zip((known.offset, *known.strides), (claimed.offset, *claimed.strides), strict=True)
         is_dense = shapes.as_memref(op.result.type).layout is None
         return is_dense or any(claim not in (None, each) for each, claim in pairs)
+    if op.name == "memref.extract_strided_metadata":
+        # Deallocation asks for the start of a buffer only to free it.
+        users = (each for each in function_of(op).body.walk() if {*op.results} & {*each.used_values()})
+        return any(not user.name.endswith(".dealloc") for user in users)
     return use.may_stray or op.name in ("collapse_shape", "memref.assume_alignment")
 
 

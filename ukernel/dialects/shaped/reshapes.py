@@ -1,6 +1,6 @@
 """The ops that give the same elements in another shape, or the same bytes as other elements."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import prod
@@ -200,19 +200,26 @@ def _expanding(op: Op) -> None:
         _require_layout(op, strides or [1] * len(shape))
 
 
-def _multiply_to(m: Machine, total: Bits, *sizes: Bits) -> Bits:
-    """Whether the sizes multiply to the total. Division cannot overflow, as a product could."""
-    rest, divides, is_empty = total, total != 0, total != total
+def _multiply_to(m: Machine, total: Bits, *sizes: Bits, static: int) -> Bits:
+    """Whether the sizes and a number multiply to the total. Even beside a 0, the others must not
+    overflow, since the strides are their products."""
+    product, most = total.like(static % (1 << 64)), total.like(((1 << 63) - 1) // (static or 1))
+    fits = total == total
     for size in sizes:
         m.ub_if(size.is_negative, "a size is negative")
-        is_empty |= size == 0
-        divides &= (size != 0) & (rest % size == 0)
-        rest //= size
-    return (is_empty & (total == 0)) | (divides & (rest == 1))
+        fits &= size <= most
+        product, most = product * size, choose(size == 0, most, most // size)
+    return fits & (product == total)
 
 
-def _require_product(flow: Flow, total: SymbolicValue, sizes: Sequence[SymbolicValue]) -> None:
-    (fits,) = flow.compute(_multiply_to, [total, *sizes], I1)
+def _require_product(
+    flow: Flow, total: SymbolicValue, sizes: Sequence[SymbolicValue], axes: Iterable[int]
+) -> None:
+    """UB unless the result's sizes along these axes multiply to the total."""
+    typed = {axis: shape_of(flow.op.result)[axis] for axis in axes}
+    dynamic = [sizes[axis] for axis, size in typed.items() if size is None]
+    static = min(prod(size for size in typed.values() if size is not None), (1 << 63) - 1)
+    (fits,) = flow.compute(_multiply_to, [total, *dynamic], I1, static=static)
     flow.ub_unless(fits, f"the sizes of {flow.op.spelling} do not fit its operand")
 
 
@@ -254,7 +261,7 @@ def expand(
             flow.require_number(value, f"an operand of {flow.op.spelling} is {{}}")
         shapes.require_as_typed(flow, given, shape, "a size")
         for group, total in zip(groups, view.sizes, strict=True):
-            _require_product(flow, total, [given[axis] for axis in group])
+            _require_product(flow, total, given, group)
     if not _has_layout(flow.op) or not groups:
         return _reshaped(flow, view, given)
     strides = [
@@ -326,7 +333,7 @@ def reshape(flow: Flow, whole: SymbolicValue, shape: SymbolicValue) -> SymbolicV
     for size in sizes:
         flow.require_number(size, f"a size for {flow.op.spelling} is {{}}")
     shapes.require_as_typed(flow, sizes, shapes.shaped(type).shape, "a size")
-    _require_product(flow, _product(flow, view.sizes), sizes)
+    _require_product(flow, _product(flow, view.sizes), sizes, range(len(sizes)))
     return _reshaped(flow, view, sizes)
 
 

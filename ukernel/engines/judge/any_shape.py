@@ -8,7 +8,6 @@ from ukernel.engines.findings import Finding, Need
 from ukernel.engines.judge.closed_world import Judge
 from ukernel.inputs.arguments import Special
 from ukernel.ir.types import MemRefType, ShapeType, TensorType, Type
-from ukernel.semantics import steps
 from ukernel.semantics.values import Poison, Undefined
 
 # Up to so many elements, to take them one by one is quick, and tells more about the inputs.
@@ -22,7 +21,8 @@ def for_any_shape(
     sides = judge.source, judge.target
     if Undefined not in excluded or judge.source.semantics.lanes or not any(map(_suits, sides)):
         return None
-    if engine != "solve" and judge.glance().witness:
+    # Small shapes are quick to run, and show most faults. A large static one is not.
+    if engine != "solve" and judge.domain.is_open and judge.glance().witness:
         return None
     from ukernel.engines.solver.shapes.proof import prove  # Z3 is loaded only if needed.
 
@@ -30,14 +30,8 @@ def for_any_shape(
 
 
 def _suits(side: Executable) -> bool:
-    """A program that only indexes and slices the caller's memrefs is left to the write log."""
-    given = side.function.argument_types
     values = (value for op in side.ops() for value in (*op.operands, *op.results))
-    if not any(map(_is_large, {*given, *(value.type for value in values)})):
-        return False
-    has_nests = any(node.nest for plan in side.plans.values() for node in plan.order)
-    has_tensors = any(isinstance(type, TensorType) for type in given)
-    return has_nests or has_tensors or any(side.steps_of(steps.Allocate))
+    return any(map(_is_large, {*side.function.argument_types, *(value.type for value in values)}))
 
 
 def _is_large(type: Type) -> bool:

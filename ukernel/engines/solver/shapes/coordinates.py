@@ -44,9 +44,10 @@ class Frame:
     def by_division(self, position: Term) -> Coordinates:
         rest, found = substitute(position, self.strides, self.true_strides), list[Term]()
         for size in reversed(self.sizes[1:]):
-            found.insert(0, z3.URem(rest, size))
+            # Written so, the quotients cancel out if the coordinates become a position again.
+            found.insert(0, rest - z3.UDiv(rest, size) * size)
             rest = z3.UDiv(rest, size)
-        return [z3.simplify(each) for each in (rest, *found)][: len(self.sizes)]
+        return [rest, *found][: len(self.sizes)]
 
 
 def are_below(terms: Terms, indices: Sequence[Term], sizes: Sequence[Term]) -> Formula:

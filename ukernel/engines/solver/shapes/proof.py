@@ -28,7 +28,7 @@ from ukernel.engines.solver.search import decide
 from ukernel.engines.solver.shapes.coordinates import Coordinates, Frame, are_below
 from ukernel.engines.solver.shapes.elements import BeyondReach, ElementPaths, Shapes
 from ukernel.engines.solver.shapes.nests import NestInterpreter
-from ukernel.engines.solver.terms import Formula, Term, same
+from ukernel.engines.solver.terms import Formula, Term, same, substitute
 from ukernel.inputs.arguments import CompoundArgument
 from ukernel.inputs.domain import Domain
 from ukernel.ir.nodes import Function, Op
@@ -41,6 +41,7 @@ from ukernel.semantics.objects import ObjectKind
 
 # A loop of the program's own is followed while its trips are known, and for so many others.
 _OPEN_TRIPS = 2
+_MOST_SUMMANDS = 1000
 
 
 def prove(
@@ -162,6 +163,13 @@ class _ShapeWorld(World):
         for frame in self.shapes.frames.values():
             self.assume(*map(self.oracle.terms.equals, frame.strides, frame.true_strides))
         return self.source.run, self.target.run
+
+    def with_choices_made_well(self, claim: Formula) -> Formula:
+        """No choice is left to make. But equal polynomials, multiplied out, become one term."""
+        frames = [frame for frame in self.shapes.frames.values() if frame.strides]
+        for frame in reversed(frames):
+            claim = substitute(claim, frame.strides, frame.true_strides)
+        return z3.simplify(claim, som=True, som_blowup=_MOST_SUMMANDS, bv_sort_ac=True)
 
     def _run(self, side: Side, budget: Budget) -> None:
         if side.run.outcomes:
