@@ -6,6 +6,9 @@ import pytest
 
 import ukernel
 from mlir_runner import mlir_opt
+from ukernel.engines.budget import Budget
+from ukernel.engines.executable import shared_domain
+from ukernel.engines.solver.shapes.proof import prove
 
 MAPS = """#id = affine_map<(i, j) -> (i, j)>
 #turn = affine_map<(i, j) -> (j, i)>
@@ -97,12 +100,12 @@ BUFFERIZE = "--one-shot-bufferize"
 PASSES = {
     "fusion": (FUSED, "--linalg-fuse-elementwise-ops", ("(d1, d0)", "(d0, d1)")),
     "slices": (SLICED, "--fold-tensor-subset-ops", ("[2, 1]", "[1, 1]")),
-    "pad": (PADDED, "--canonicalize", ("low[1, 0] high[%arg2, 1]", "low[1, 1] high[%arg2, 0]")),
+    "pad": (PADDED, "--canonicalize", ("high[%arg2,", "high[%c1,")),
     "generate": (GENERATED, "--canonicalize", ("arith.addi", "arith.muli")),
     "reshapes": (REGROUPED, "--canonicalize", None),
     "reduction": (MULTIPLIED, "--linalg-generalize-named-ops", ("arith.addi", "arith.subi")),
     "copy": (COPIED, "--canonicalize", ("%arg0, %arg1", "%arg1, %arg0")),
-    "buffers of a pad": (PADDED, BUFFERIZE, ("[1, 0]", "[0, 0]")),
+    "buffers of a pad": (PADDED, BUFFERIZE, ("[1, 0]", "[%c0, 0]")),
     "buffers of slices": (SLICED, BUFFERIZE, None),
     "buffers of an update": (
         UPDATED,
@@ -116,6 +119,12 @@ def check(source, target, **options):
     return ukernel.check(ukernel.parse(source), ukernel.parse(target), **options)
 
 
+def is_proved(*texts):
+    sides = [ukernel.parse(text)._executable(ukernel.Semantics()) for text in texts]
+    found = prove(*sides, shared_domain(*sides, None), Budget(), True, ())
+    return found is not None and found.lead is None
+
+
 @pytest.mark.parametrize(("function", "passes", "edit"), PASSES.values(), ids=PASSES)
 def test_a_real_pass_is_proved_and_a_broken_one_is_not(function, passes, edit):
     source = program(*function)
@@ -127,7 +136,7 @@ def test_a_real_pass_is_proved_and_a_broken_one_is_not(function, passes, edit):
         broken = target.replace(*edit)
         # The enumerator shows the fault on small shapes. Asked alone, the solver must not miss it.
         assert check(source, broken).verdict == "wrong"
-        assert check(source, broken, engine="solve", effort=0.2).verdict != "refines"
+        assert not is_proved(source, broken)
 
 
 def test_floats_in_a_large_tensor_are_fused():
@@ -178,3 +187,37 @@ def test_an_element_of_a_large_memref_is_followed():
 
     assert check(loading("%i, %j"), loading("%i, %j")).verdict == "refines"
     assert check(loading("%i, %j"), loading("%j, %i")).verdict == "wrong"
+
+
+INSERTING = program(
+    "(%t: V {bufferization.writable = true}, %x: E, %i: index) -> (V, E)",
+    """%new = tensor.insert %x into %t[%i] : V
+%old = tensor.extract %t[%i] : V
+return %new, %old : V, E""",
+)
+ACROSS_CALLS = f"{BUFFERIZE}=bufferize-function-boundaries"
+
+
+def test_a_function_on_tensors_is_checked_against_one_on_buffers():
+    target = mlir_opt(INSERTING, ACROSS_CALLS)
+    report = check(INSERTING, target)
+    assert report.verdict == "refines" and "a buffer of its own" in " ".join(repr(report).split())
+    # Without its copy, the insert overwrites the element that is read next.
+    store = r"memref.store %arg1, %alloc.*"
+    in_place = r"\g<0>\nmemref.store %arg1, %arg0[%arg2] : memref<?xi8, strided<[?], offset: ?>>"
+    assert check(INSERTING, re.sub(store, in_place, target)).verdict == "wrong"
+
+
+def test_a_buffer_may_have_any_layout_that_its_type_allows():
+    claim = "%dense = memref.cast %arg0 : memref<?xi8, strided<[?], offset: ?>> to memref<?xi8>\n"
+    target = mlir_opt(INSERTING, ACROSS_CALLS).replace("%c0 =", claim + "%c0 =", 1)
+    assert check(INSERTING, target).verdict == "wrong"
+
+
+def test_an_unknown_function_on_buffers_is_not_taken_for_one_on_tensors():
+    source = """func.func private @use(tensor<2xi8>)
+func.func @f(%t: tensor<2xi8>) {
+  call @use(%t) : (tensor<2xi8>) -> ()
+  return
+}"""
+    assert check(source, mlir_opt(source, ACROSS_CALLS)).verdict == "unknown"

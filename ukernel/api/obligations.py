@@ -14,6 +14,7 @@ from ukernel.api.program import Program
 from ukernel.inputs.choices import InputChoice, read_choice
 from ukernel.ir.errors import InvalidRequest, NotModeled, require_type
 from ukernel.ir.nodes import Function
+from ukernel.linking import bufferized
 from ukernel.linking.drivers import first_calls, shutdown
 from ukernel.linking.interface import Mismatch
 from ukernel.linking.matching import FunctionPair, Matching, public_state
@@ -106,10 +107,18 @@ def _within(program: Program, inputs: InputChoice, own: Mapping[str, str]) -> It
     for name, partner in pairs.items():
         fits = name in (fitting or list(pairs)[:1])
         choice = choices[name] if fits else for_any_function(choices[name])
-        yield Pair(program[name], program[partner], choice, notes)
+        yield _pair_of(program[name], program[partner], choice, notes)
     for name, other in single:
         reason = f"@{name} was compared with nothing, as the program defines no @{other}"
         yield Mismatch(name, "unknown", reason, functions[name].position)
+
+
+def _pair_of(source: Program, target: Program, inputs: InputChoice, notes: tuple[str, ...]) -> Pair:
+    ours, theirs = source._function, target._function
+    if not bufferized.is_bufferized(ours, theirs):
+        return Pair(source, target, inputs, notes)
+    driven = target._called_by(bufferized.on_tensors(ours, theirs))
+    return Pair(source, driven, inputs, (*notes, bufferized.NOTE))
 
 
 def _names_an_argument(inputs: InputChoice, function: Function) -> bool:
@@ -206,7 +215,7 @@ class _Between:
 
     def _pair(self, ours: Function, theirs: Function, notes: tuple[str, ...] = ()) -> Pair:
         inputs = self.own.get(ours.name, self.inputs)
-        pair = Pair(self.source[ours.name], self.target[theirs.name], inputs, notes)
+        pair = _pair_of(self.source[ours.name], self.target[theirs.name], inputs, notes)
         # The behaviors of @main leave out the variables, but a destructor elsewhere can read them.
         if ours.runs_first and (left := public_state([(ours, theirs)])):
             sequel = self._first_calls([(ours, theirs)], left)

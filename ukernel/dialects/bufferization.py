@@ -174,7 +174,9 @@ def _shows_layout(op: Op) -> bool:
         return is_dense or any(claim not in (None, each) for each, claim in pairs)
     if op.name == "memref.extract_strided_metadata":
         # Deallocation asks for the start of a buffer only to free it.
-        users = (each for each in function_of(op).body.walk() if {*op.results} & {*each.used_values()})
+        users = (
+            each for each in function_of(op).body.walk() if {*op.results} & {*each.used_values()}
+        )
         return any(not user.name.endswith(".dealloc") for user in users)
     return use.may_stray or op.name in ("collapse_shape", "memref.assume_alignment")
 

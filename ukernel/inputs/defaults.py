@@ -38,17 +38,21 @@ from ukernel.semantics.callee_scripts import Answer, Script
 from ukernel.semantics.memory.strided_views import alignment_of
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import FIRST_OBJECT, NULL, ObjectKind
-from ukernel.semantics.values import Aggregate, Number, extents_of, shown_types, typed, undef
+from ukernel.semantics.values import (
+    Aggregate,
+    Number,
+    TooLarge,
+    extents_of,
+    shown_types,
+    typed,
+    undef,
+)
 
 # A dynamic size is also tried at the static sizes of the program, up to this.
 _LARGEST_SIZE = 8
 # An unknown function gives up to so many different answers in turn, and then the last one again.
 _MOST_ANSWERS = 3
 _ENDING_IN_EOF = "getchar", "scanf", "scanf.char"
-
-
-class TooLarge(TensorType):
-    """The form of an input that has too many elements to list. No run begins with one."""
 
 
 @dataclass
@@ -118,7 +122,9 @@ class Defaults:
             return self._with_pointers(name, type, [type])
         forms = self._forms(type) if isinstance(type, TensorType) else [type]
         boxes = tuple(self._box(name, form, type, promises) for form in forms)
-        is_open = isinstance(type, TensorType) and (None in type.shape or isinstance(forms[0], TooLarge))
+        is_open = isinstance(type, TensorType) and (
+            None in type.shape or isinstance(forms[0], TooLarge)
+        )
         return CompoundArgument(name, type, None, boxes=boxes, is_open=is_open)
 
     def _with_pointers(self, name: str, type: Type, forms: Sequence[Type]) -> Argument:

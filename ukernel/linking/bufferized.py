@@ -1,8 +1,8 @@
 """Compares a function on tensors with what bufferization has made of it, a function on memrefs.
 
 Their signatures differ, so the target is called from a driver that has the source's. It puts each
-tensor in a buffer of its own, which the target may overwrite, and reads each result from its buffer.
-That is the contract of One-Shot Bufferize at the boundary of a function.
+tensor in a buffer of its own, which the target may overwrite, and reads each result from its
+buffer. That is the contract of One-Shot Bufferize at the boundary of a function.
 """
 
 from collections.abc import Hashable, Sequence
@@ -14,8 +14,8 @@ from ukernel.ir.registry import Language, definitions
 from ukernel.ir.types import MemRefType, TensorType, Type
 
 NOTE = (
-    "The target works on buffers where the source has tensors. So each tensor is passed in a buffer "
-    "of its own, which the target may overwrite, and each result is read from its buffer."
+    "The target works on buffers where the source has tensors. So each tensor is passed in a "
+    "buffer of its own, which the target may overwrite, and each result is read from its buffer."
 )
 
 

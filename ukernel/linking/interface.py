@@ -8,6 +8,7 @@ from ukernel.ir.queries import module_of
 from ukernel.ir.rules import show_types
 from ukernel.ir.target.abi import convention_of, surely_differ
 from ukernel.ir.types import FloatType, MemRefType, TensorType, Type, leaf_types
+from ukernel.linking.bufferized import is_bufferized
 from ukernel.linking.symbols import Linkage, LinkerSymbol
 from ukernel.records import record
 
@@ -86,7 +87,9 @@ def _loss(ours: LinkerSymbol, theirs: LinkerSymbol | None) -> str | None:
 
 def _signature_fault(symbol: LinkerSymbol, source: Function, target: Function) -> Mismatch | None:
     is_read = not (source.not_modeled or target.not_modeled)
-    if not is_read or not (change := changed_signature(source, target)):
+    if not is_read or is_bufferized(source, target):
+        return None
+    if not (change := changed_signature(source, target)):
         return None
     types = [t for f in (source, target) for t in (*f.argument_types, *f.result_types)]
     try:

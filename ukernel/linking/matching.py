@@ -21,6 +21,7 @@ from ukernel.ir.foreign import ForeignOp
 from ukernel.ir.nodes import Function, Global, Module, Value
 from ukernel.ir.queries import is_same, module_of, symbol_of
 from ukernel.ir.types import POINTER, FloatType, Type, as_signed, leaf_types
+from ukernel.linking.bufferized import is_bufferized
 from ukernel.linking.interface import Mismatch, changed_signature, link_fault, mismatch
 from ukernel.linking.symbols import (
     Linkage,
@@ -159,7 +160,8 @@ class Matching:
                 reason = f"one program defines @{ours.name}, and the other only declares it"
                 self.mismatches.append(mismatch(ours, "unknown", reason))
         elif isinstance(one, Function) and isinstance(other, Function):
-            if not (one.not_modeled or other.not_modeled) and changed_signature(one, other):
+            is_read = not (one.not_modeled or other.not_modeled)
+            if is_read and changed_signature(one, other) and not is_bufferized(one, other):
                 note(Difference(f"the type of @{ours.name} has changed", is_certain=False))
             elif (one, other) not in self.functions:
                 self.functions.append((one, other))

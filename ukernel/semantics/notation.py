@@ -24,6 +24,7 @@ from ukernel.semantics.values import (
     Poison,
     Scalar,
     Sparse,
+    TooLarge,
     Undefined,
     WordType,
     shape_of,
@@ -179,6 +180,8 @@ class ValueNotation:
                         among = f"among {name_lanes(n for n, bit in enumerate(bits) if bit == 1)}"
                         return [Word(among if bits.count(Number(1, 1)) > 1 else "alone", "note")]
                     return ["among lanes ", *self._by_lane(list(map(show, bits)))]
+                case TooLarge():
+                    return [Word("too many elements to list", "note")]
                 case ir.VectorType() | ir.TensorType():
                     return rows(type, shape_of(type), rest)
                 case ir.StructType() | ir.ArrayType():

@@ -208,7 +208,11 @@ def with_extents(type: ir.MemRefType, dynamic: Iterable[int]) -> ir.MemRefType:
     rest, rank = iter(dynamic), len(type.shape)
     offset, *numbers = (next(rest) if each is None else each for each in extents_of(type))
     layout = type.layout and ir.Strided(tuple(numbers[rank:]), offset)
-    return ir.MemRefType(tuple(numbers[:rank]), type.element, layout)
+    return ir.MemRefType(tuple(numbers[:rank]), type.element, layout, type.space)
+
+
+class TooLarge(ir.TensorType):
+    """The form of an input that has too many elements to list. No run begins with one."""
 
 
 class PerLane(ir.StructType):

@@ -67,7 +67,12 @@ def is_module_assembly(text: str) -> bool:
 # MLIR. Its `passthrough`, `llvm.module_flags` and `spirv.ExecutionMode` follow the other lists.
 
 DEBUG_OPS = Names("llvm.intr.dbg.value llvm.intr.dbg.declare llvm.intr.dbg.label")
-OF_OPS = Names("branch_weights nontemporal doc library_call linalg.memoized_indexing_maps")
+OF_OPS = Names("""
+    branch_weights nontemporal doc library_call linalg.memoized_indexing_maps __inplace_*_attr__
+    __*_alias_set_attr__ __equivalent_func_args__ bufferization.manual_deallocation
+""")
+# They tell bufferization what it may do with the buffer that a tensor is going to have.
+OF_ARGUMENTS = Names("bufferization.writable bufferization.access bufferization.buffer_layout")
 OF_LOOPS = Names("""
     disableNonforced distribute interleave isVectorized licm peeled pipeline unroll unrollAndJam
     unswitch vectorize startLoc endLoc

@@ -18,7 +18,6 @@ from ukernel.engines.interpreter.view_layout import ViewLayout, pieces_of_input
 from ukernel.engines.limits import Limit, Reason
 from ukernel.inputs.arguments import CompoundArgument
 from ukernel.inputs.buffers import Buffer
-from ukernel.inputs.defaults import TooLarge
 from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
 from ukernel.ir.types import (
@@ -40,7 +39,7 @@ from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.objects import FIRST_OBJECT, Object, ObjectKind, heap_alignment
 from ukernel.semantics.steps import Slot
-from ukernel.semantics.values import FREED, extents_of, shown_types, with_extents
+from ukernel.semantics.values import FREED, TooLarge, extents_of, shown_types, with_extents
 
 # By the name of an argument of the domain: the type that it has here, and the slots that hold it.
 _Given = Mapping[str, tuple[Type, Sequence[Slot]]]

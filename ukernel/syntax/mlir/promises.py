@@ -81,7 +81,7 @@ def _of_value(properties: Properties, type: Type) -> PromiseList:
             advice = f" Did you mean llvm.{token.text}?" if token.text in _VALUE_FLAGS else ""
             message = f"an attribute of an argument or a result must name its dialect.{advice}"
             raise token.invalid(message)
-    properties.require_understood("an argument or a result")
+    properties.require_understood("an argument or a result", harmless.OF_ARGUMENTS)
     return tuple(promises)
 
 

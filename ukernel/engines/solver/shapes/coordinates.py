@@ -98,7 +98,7 @@ class Stepping:
     step: Term
 
     def last_index_at(self, at: Coordinates, trips: Term) -> Term:
-        """The last index that could lead to these coordinates. The caller must check that it does."""
+        """The last index that could lead to these coordinates. Whether it does is not checked."""
         if self.axis is None:
             return trips - 1
         distance = at[self.axis] - self.start

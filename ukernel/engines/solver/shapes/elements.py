@@ -292,7 +292,7 @@ class ElementPaths(OpenPaths):
         self._compute_with(step, [choice])
 
     def _like_the_targets(self, kind: Hashable, operands: Sequence[Term]) -> Iterable[Term]:
-        """What the target chose for the same op on the same operands, with its loops in any order."""
+        """What the target chose for the same op on the same operands, in any order of loops."""
         point = self.point
         for order in permutations(point) if len(point) <= _MOST_LOOPS_PERMUTED else [point]:
             for theirs in self.shapes.targets_nans:

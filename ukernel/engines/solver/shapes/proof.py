@@ -28,7 +28,7 @@ from ukernel.engines.solver.search import decide
 from ukernel.engines.solver.shapes.coordinates import Coordinates, Frame, are_below
 from ukernel.engines.solver.shapes.elements import BeyondReach, ElementPaths, Shapes
 from ukernel.engines.solver.shapes.nests import NestInterpreter
-from ukernel.engines.solver.terms import Formula, Term, same, substitute
+from ukernel.engines.solver.terms import Formula, Term, occurring, same, substitute
 from ukernel.inputs.arguments import CompoundArgument
 from ukernel.inputs.domain import Domain
 from ukernel.ir.nodes import Function, Op
@@ -169,7 +169,11 @@ class _ShapeWorld(World):
         frames = [frame for frame in self.shapes.frames.values() if frame.strides]
         for frame in reversed(frames):
             claim = substitute(claim, frame.strides, frame.true_strides)
-        return z3.simplify(claim, som=True, som_blowup=_MOST_SUMMANDS, bv_sort_ac=True)
+        claim = z3.simplify(claim, som=True, som_blowup=_MOST_SUMMANDS, bv_sort_ac=True)
+        if occurring(self.source.run.choices, claim):
+            # The source could suit the address of a local to the one index that is compared.
+            raise BeyondReach
+        return claim
 
     def _run(self, side: Side, budget: Budget) -> None:
         if side.run.outcomes:
@@ -180,8 +184,6 @@ class _ShapeWorld(World):
             side.executable, memory, budget, side.run.meter, self.any_index
         )
         interpreter.run(paths, list(map(paths.known_if_plain, self.arguments)))
-        if side.observed:
-            raise BeyondReach
 
 
 @dataclass
