@@ -4,6 +4,7 @@ import struct
 import zlib
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from html import escape
 
 import numpy as np
@@ -12,6 +13,7 @@ from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.judge.survey import Survey
 from ukernel.inputs.notation import Notation
+from ukernel.ir.implied_calls import is_world_call
 from ukernel.ir.types import FloatType
 from ukernel.phrases import amount, plain
 from ukernel.records import record
@@ -110,7 +112,9 @@ def _tile(behaviors: BehaviorSet, notation: Notation) -> Tile:
     if kind == "choice":
         text = f"1 of {amount(behaviors.count)}"
     elif kind == "number":
-        scalars, printed = (only := next(iter(behaviors)))._scalars(), only.stdout.split()
+        only = next(iter(behaviors))
+        told = tuple(event for event in only.events if not is_world_call(event.callee))
+        scalars, printed = replace(only, events=told)._scalars(), only.stdout.split()
         words = [notation.scalar(scalar).text for scalar in scalars]
         words = [word[:12] for word in printed if word.isprintable()] or words
         text = " ".join(words if len(words) <= 2 else ["…", words[-1]]) or "ends"

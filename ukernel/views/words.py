@@ -163,10 +163,14 @@ class _Outline(Notation):
     def events(self, events: Sequence[Event], verb: str = "prints") -> Phrase:
         parts = self.parts(events)
         callees = dict.fromkeys(part.callee for part in parts if isinstance(part, Event))
-        calls = ["calls to ", *joined(", ", ([Word(callee, "event")] for callee in callees))]
+        calls: Phrase = [
+            "calls to ",
+            *joined(", ", ([Word(callee, "event")] for callee in callees)),
+        ]
         prints = not all(isinstance(part, Event) for part in parts)
+        text: Phrase = [f"{verb} ", Word("text", "event")]
         return joined(
-            ", ", [[f"{verb} ", Word("text", "event")]] * prints + [calls] * bool(callees)
+            ", ", [each for each, is_there in ((text, prints), (calls, callees)) if is_there]
         )
 
 
