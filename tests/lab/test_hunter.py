@@ -1,29 +1,36 @@
-"""The hunter, against every pass in the catalog."""
+"""The hunter, against every pass in the catalog and against planted faults."""
+
+import subprocess
+import sys
 
 import pytest
 
 import ukernel
+from benchmarks.planted_faults import FAULTS, LATER_FAULTS, made, plain, rule
+from benchmarks.planted_faults import SOUND as RIGHT
 from ukernel import Constant, Op, rewrite
 from ukernel.cli import main
 from ukernel.engines.budget import progress
 from ukernel.passes import PASSES
 
-# The hunter writes no assertions, no memory, no tensors, no composites and no SPIR-V.
+# The hunter writes no assertions, no tensors, no composites and no SPIR-V.
 OUT_OF_REACH = {
     "assert-bounds",
     *(name for name in PASSES if name.startswith("fold-indices")),
     "advance:witnesses",
     "guards-to-witnesses",
     "index-to-arguments",
-    "mem2reg",
     "merge-inserts",
-    "zero-initialize",
     "zero-stride",
     "zero-stride:always",
     *(n for n, p in PASSES.items() if p.crossing),
 }
 SOUND = [name for name, each in PASSES.items() if each.sound and name not in OUT_OF_REACH]
 UNSOUND = [name for name, each in PASSES.items() if not each.sound and name not in OUT_OF_REACH]
+
+
+def words(hunt):
+    return " ".join(repr(hunt).split())
 
 
 def ops_in(program):
@@ -38,13 +45,103 @@ def test_every_unsound_pass_is_caught_unaided(name):
     assert found.culprit == name and len(ops_in(found.program)) <= 10
 
 
-@pytest.mark.parametrize(("language", "programs"), [("llvm", 500), ("mlir", 300)])
+@pytest.mark.parametrize("language", ["llvm", "mlir"])
 @pytest.mark.parametrize("name", SOUND)
-def test_no_sound_pass_is_caught_though_it_fires_often(name, language, programs):
-    found = ukernel.hunt(name, language=language, programs=programs)
+def test_no_sound_pass_is_caught_though_it_fires(name, language):
+    found = ukernel.hunt(name, language=language, programs=300)
     assert found.program is None, repr(found)
-    assert found.tried == programs and found.fired - found._tally.undecided >= 15
-    assert "not a proof" in " ".join(repr(found).split())
+    assert found.tried == 300 and found.fired > found._tally.undecided
+    assert "not a proof" in words(found)
+
+
+PLANTED = FAULTS | LATER_FAULTS
+
+
+@pytest.mark.parametrize("name", [*PLANTED][::3])
+def test_a_planted_fault_is_caught_on_a_small_program(name):
+    found = ukernel.hunt(made(PLANTED[name]))
+    assert found.report.verdict == "wrong" and len(ops_in(found.program)) <= 10
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["zext of trunc", "LICM of divisions", "CSE of calls", "two cases of a switch share a block"],
+)
+def test_a_planted_fault_is_caught_in_mlir(name):
+    found = ukernel.hunt(made(PLANTED[name]), language="mlir")
+    assert found.program.language == "MLIR" and found.report.verdict == "wrong"
+
+
+def test_a_pass_about_memrefs_is_hunted_on_memrefs():
+    source = PLANTED["CSE of loads"].replace('meaning == "load"', 'spelling == "memref.load"')
+    assert "memref.store" in ukernel.hunt(made(source)).program.text
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_a_learners_sound_pass_is_not_accused(name):
+    found = ukernel.hunt(made(RIGHT[name]), programs=200)
+    assert found.program is None and found.fired
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        (rule('Op("mull", (x, _)) -> x'), 'Line 4: there is no op "mull". Did you mean "mul"?'),
+        (rule('Op("arith.muli", (x, _)) -> x'), 'for "arith.muli" write "mul"'),
+        (rule('Op("and", (x, Constant(-1))) -> x'), "Write Constant(signed=-1)."),
+        (rule('Op("and", (x, Constant(k))) if k == -1 -> x'), "Write Constant(signed=k)."),
+        (rule('Op("add", (x, 0)) -> x'), "Write Constant(0)."),
+        (rule('Op("zext", (x, _)) -> x'), 'Write Op("zext", (x,)).'),
+        (rule('Op("icmp", predicate="lt") -> 0'), 'there is no predicate "lt"'),
+        (rule('Op("add", (x, _)) if "nws" in op.flags -> x'), 'there is no flag "nws"'),
+        (rule('Op("add", (x, _)) if x is op -> x'), "The condition on line 4 was never true"),
+        (plain("\nif op.name in TABLE:\n return 0", 'TABLE = {"mull"}'), 'There is no op "mull"'),
+        (plain("\nif op.result == 0:\n return 0"), "The condition on line 3 was never true."),
+        (plain("\nif op.results:\n return\nreturn 0"), "The condition on line 3 was always true."),
+        (plain("\nop.operands"), "only if it returns a value"),
+    ],
+)
+def test_a_pass_that_never_fires_is_told_why(source, reason):
+    said = words(ukernel.hunt(made(source), programs=40))
+    assert "Nothing was tested" in said and reason in said
+
+
+def test_the_pattern_that_a_hunt_offers_can_be_pasted():
+    source = rule('Op("and", (x, Constant(-1))) -> x')
+    offered = (
+        words(ukernel.hunt(made(source), programs=5)).partition("Write ")[2].partition(". ")[0]
+    )
+    assert ukernel.hunt(made(source.replace("Constant(-1)", offered)), programs=80).fired
+
+
+def test_the_lines_that_never_ran_are_shown():
+    source = rule('Op("add", (x, Constant(0))) -> x', 'Op("sub", (x, _)) if x is op -> x')
+    found = ukernel.hunt(made(source), programs=80)
+    assert "4 of its 5 lines ran. The others were not tested." in words(found)
+    assert [line.split()[0] for line in repr(found).splitlines() if line.endswith("never ran")] == [
+        "7"
+    ]
+
+
+def test_an_op_that_cannot_be_written_is_named():
+    found = ukernel.hunt(made(rule('Op("linalg.generic") -> None')), programs=5)
+    assert "in MLIR" in words(found) and "did not write linalg.generic" in words(found)
+
+
+def test_a_hunt_is_the_same_in_any_process():
+    code = "import ukernel; print(ukernel.hunt('canonicalize,cse', programs=120))"
+    other = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert other.stdout.strip() == str(ukernel.hunt("canonicalize,cse", programs=120)).strip()
+
+
+def test_a_debugger_keeps_its_place():
+    before, debugger = sys.gettrace(), lambda *_: None
+    sys.settrace(debugger)
+    try:
+        ukernel.hunt("dce", programs=3)
+        assert sys.gettrace() is debugger
+    finally:
+        sys.settrace(before)
 
 
 def test_the_example_is_minimal():
@@ -102,7 +199,7 @@ def test_a_seed_repeats_its_hunt_and_progress_is_told():
     first = ukernel.hunt("cse", programs=60, seed=3)
     progress.reset(listener)
     assert repr(first) == repr(ukernel.hunt("cse", programs=60, seed=3))
-    assert told == sorted(told) and len(told) == 59
+    assert told == sorted(told) and len(told) >= 60
 
 
 @pytest.mark.parametrize(

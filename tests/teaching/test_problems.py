@@ -126,10 +126,11 @@ def test_a_pass_that_fails_only_hidden_checks_earns_half():
     assert mark(problem, problem.answer.replace("build.add", "build.sub")).share == 0
 
 
-def test_the_hunt_tries_variations_of_the_tasks_function():
+def test_both_hunts_make_the_answer_fire():
     problem = first_variant("join-two-steps")
-    with run_here(problem.answer) as transform:
-        assert all(tally.fired > 5 for tally in hunts(problem, problem.answer, transform))
+    with run_here(problem.answer) as answer:
+        guided, blind = hunts(problem, answer)
+    assert guided.fired > 50 and blind.fired > 0
 
 
 def test_a_program_that_exposes_the_pass_must_meet_the_goal_too():

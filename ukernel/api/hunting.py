@@ -2,36 +2,43 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from random import Random
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from ukernel.api.checking import check
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
-from ukernel.hunter.search import Search, Tally, Trial
+from ukernel.hunter.diagnosis import coverage_of
+from ukernel.hunter.observer import PassCode, is_built_in
+from ukernel.hunter.oracle import Oracle
+from ukernel.hunter.search import Search
+from ukernel.hunter.trial import WatchedPasses
+from ukernel.hunter.vocabulary import Vocabulary
 from ukernel.ir.errors import InvalidRequest
-from ukernel.ir.registry import Language
+from ukernel.ir.registry import Language, definitions, own_ops
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.passes import Pass, PassChoice, passes_in
 from ukernel.semantics.settings import Semantics
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
-from ukernel.views.experiments import blame_view, hunt_banner
+from ukernel.views.experiments import blame_view
+from ukernel.views.hunts import found_banner, fruitless_view
 from ukernel.views.words import caveats
 
 LANGUAGES = {"llvm": Language.LLVM, "mlir": Language.MLIR}
-# Only a program on which the pass fires is checked, and checking is most of the work.
-_USUALLY_TRIED, _USUALLY_FIRED = 2000, 200
 
 
 class Hunt(Drawn):
     """What a hunt found. Finding nothing proves nothing."""
 
-    def __init__(self, trial: Trial, language: Language, tally: Tally) -> None:
-        self._trial, self._language, self._tally = trial, language, tally
+    def __init__(self, trial: WatchedPasses, search: Search) -> None:
+        self._trial, self._oracle = trial, search.oracle
+        self._vocabulary, self._tally = search.vocabulary, search.tally
 
     @property
     def tried(self) -> int:
+        """How many different programs the passes were given."""
         return self._tally.tried
 
     @property
@@ -59,8 +66,8 @@ class Hunt(Drawn):
 
     @property
     def _options(self) -> dict[str, Any]:
-        source, target = self._trial.sides
-        return {"semantics": source, "target_semantics": target, "inputs": self._trial.inputs}
+        source, target = self._oracle.sides
+        return {"semantics": source, "target_semantics": target, "inputs": self._oracle.inputs}
 
     @cached_property
     def _steps(self) -> list[tuple[str, str]]:
@@ -72,14 +79,26 @@ class Hunt(Drawn):
         raise InvalidRequest("to ask whether a hunt found something, test hunt.program.")
 
     def _draw(self) -> Document:
-        trial = self._trial
-        names = [each.name for each in trial.passes]
-        banner = hunt_banner(names, self._language.value, self._tally)
+        trial, tally, language = self._trial, self._tally, self._vocabulary.language.value
+        who = trial.passes[0].name if len(trial.passes) == 1 else "the pipeline"
         if self.report is not None:
+            banner = found_banner(who, language, tally)
             return [banner, *blame_view(self._steps), *self.report._document]
-        source, target = trial.sides
-        inputs = [f"Inputs: {trial.inputs}."] if trial.inputs else []
-        return [banner, *caveats(source, [*trial.traits._notes, *inputs], target)]
+        coverage = coverage_of(trial.observer, has_fired=tally.fired > 0)
+        source, target = self._oracle.sides
+        inputs = [f"Inputs: {self._oracle.inputs}."] if self._oracle.inputs else []
+        return [
+            *fruitless_view(who, language, tally, coverage, self._notes_on_ops()),
+            *caveats(source, [*trial.traits._notes, *inputs], target),
+        ]
+
+    def _notes_on_ops(self) -> list[str]:
+        written = [f"`{name}`" for name in own_ops().defined if name in self._tally.written]
+        notes = [f"The programs had your {', '.join(written)}."] * bool(written)
+        for why, group in groupby(sorted(self._vocabulary.unwritten.items()), itemgetter(1)):
+            names = ", ".join(f"`{name}`" for name, _ in group)
+            notes.append(f"The hunter did not write {names}, since {why}.")
+        return notes
 
 
 def hunt(
@@ -94,7 +113,7 @@ def hunt(
 ) -> Hunt:
     """Search small programs for one that the passes miscompile, and shrink it.
 
-    Unless told how many `programs` to try, it tries 2,000, or fewer if the passes fire often.
+    Unless told how many `programs` to try, it does a fixed amount of work: a few seconds' worth.
     `language` is "llvm" or "mlir"; `inputs` may be "no-undef", "no-poison" or both.
     """
     if programs is not None and (not isinstance(programs, int) or programs < 1):
@@ -104,22 +123,35 @@ def hunt(
     kinds = str(inputs or "").replace(",", " ").split()
     if not set(kinds) <= {"no-undef", "no-poison"}:
         raise InvalidRequest(f"a hunt's inputs can be no-undef or no-poison; not {inputs}.")
-    declared = TraitOverrides._given(traits)
-    chosen = _language(language, declared)
-    source, target = (Semantics._given(semantics, side, chosen) for side in ("source", "target"))
-    trial = Trial(passes_in(passes), declared, (source, target), " ".join(kinds))
+    trial = WatchedPasses(passes_in(passes), TraitOverrides._given(traits))
     if crossing := next((each for each in trial.passes if each.crossing), None):
         message = f"the hunter writes no SPIR-V, so it cannot try {crossing.name}."
         raise InvalidRequest(f"{message} Apply it to a program of your own.")
-    search = Search(trial, chosen, Random(seed))
-    return Hunt(trial, chosen, search.run(programs or _USUALLY_TRIED, programs or _USUALLY_FIRED))
+    code = trial.observer.code
+    chosen = _language(language, trial.traits, code)
+    source, target = (Semantics._given(semantics, side, chosen) for side in ("source", "target"))
+    vocabulary = Vocabulary(
+        chosen, code.words, [*own_ops().defined.values(), *trial.traits._changed]
+    )
+    search = Search(trial, Oracle((source, target), " ".join(kinds)), vocabulary, seed)
+    search.run(programs=programs)
+    return Hunt(trial, search)
 
 
-def _language(name: str | None, traits: TraitOverrides) -> Language:
-    """By default LLVM IR, unless only ops of MLIR have changed traits."""
+def _language(name: str | None, traits: TraitOverrides, code: PassCode) -> Language:
+    """By default LLVM IR, unless the pass, the changed traits or the user's ops call for MLIR."""
     if name is None:
-        only_mlir = {op.language for op in traits._changed} == {Language.MLIR}
-        return Language.MLIR if only_mlir else Language.LLVM
+        languages = {op.language for op in traits._changed}
+        if not all(map(is_built_in, code.functions)):
+            llvm, mlir = definitions(Language.LLVM), definitions(Language.MLIR)
+            words = (word for word in code.words if isinstance(word, str))
+            foreign = (word for word in words if word not in llvm and not llvm.meaning(word))
+            if any(word in mlir or word == "read_element" for word in foreign):
+                languages.add(Language.MLIR)
+        elif own_ops().defined:
+            # A built-in pass is tried on the user's own ops, to test their traits.
+            languages.add(Language.MLIR)
+        return Language.MLIR if languages == {Language.MLIR} else Language.LLVM
     if (word := str(name).lower().removesuffix(" ir")) not in LANGUAGES:
         raise InvalidRequest(f"the language can be {' or '.join(LANGUAGES)}; not {name}.")
     return LANGUAGES[word]

@@ -19,7 +19,6 @@ from ukernel.views.document import CodeLine, Document, Listing, Paragraph, Part,
 
 _FILE = "<answer>"
 _LEARNERS_IMPORTS = "import ukernel\nfrom ukernel import Constant, Op"
-HUNTED_PROGRAMS = 200
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -57,10 +56,10 @@ class WritePass(Exercise):
             for report in self._reports(written, parse(self.traps)):
                 if report.verdict != "refines":
                     return fault_in(report)
-            hunted = hunt(written, programs=HUNTED_PROGRAMS, seed=0, semantics=self.semantics)
+            hunted = hunt(written, language="llvm", semantics=self.semantics)
         if hunted.report is not None:
             return fault_in(hunted.report)
-        reason = f"It meets the goal, and a hunt through {hunted.tried} programs found no fault."
+        reason = "It meets the goal, and a hunt found no fault. That is evidence, and not a proof."
         return Feedback("right", [reason])
 
     def _reports(self, written: Pass, program: Program) -> list[Report]:

@@ -1,246 +1,250 @@
-"""Random program generation, with branches, loops, calls and freezes. A seed fixes the programs."""
+"""Programs that owe nothing to earlier runs, from which the search starts. A seed fixes them."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from random import Random
 
 from ukernel.dialects.common.comparisons import PREDICATES
-from ukernel.hunter.sketch import Sketch
-from ukernel.hunter.vocabulary import CASTS, DIVISIONS, LOGIC, Vocabulary
-from ukernel.ir.nodes import Block, Edge, Module, Op, Region, Value
-from ukernel.ir.promises import Promise, Promises
-from ukernel.ir.registry import Language
-from ukernel.ir.types import I1, IntegerType, Type
+from ukernel.hunter.drafts import Draft, Fate, Line, Use, end, lines_of
+from ukernel.hunter.mutations import SWITCH_WAYS, styles_of
+from ukernel.hunter.vocabulary import CALLEES, DIVISIONS, UNKNOWN, USUAL, Vocabulary
+from ukernel.ir.types import I1, POINTER, FloatType, IntegerType, Type
 
+_I2, _I4 = IntegerType(2), IntegerType(4)
 _DEEPEST = 2
 
 
-def random_program(random: Random, vocabulary: Vocabulary, favorites: Sequence[str]) -> str:
-    # Swarm testing: each program has only a few kinds of op, so that those meet one another often.
-    meanings = random.sample(vocabulary.meanings, 2)
-    meanings += random.sample([random.choice(DIVISIONS), "select", "add", "icmp"], 2)
-    meanings += random.choices(favorites, k=3) if favorites else []
-    type = IntegerType(random.choice((2, 2, 3)))
-    generator = _Generator(random, vocabulary, meanings, type, Sketch(Module(vocabulary.language)))
-    generator.statements(random.randint(0, 1))
-    random.choice(
-        [generator.branch, generator.branch, generator.loop, generator.loop, generator.other]
-    )()
-    generator.statements(random.randint(0, 2))
-    return generator.sketch.finish(generator.result())
+def single_ops(vocabulary: Vocabulary) -> Iterator[Draft]:
+    """Each op by itself, on arguments. Those that the pass names come first."""
+    for name in vocabulary.everything:
+        for line in vocabulary.forms(name, _I4):
+            yield line, end(line.result)
 
 
-class _Generator:
-    """Writes one function. `visible` holds the results that dominate the place being written."""
+def expression(vocabulary: Vocabulary, random: Random) -> Draft:
+    """Up to four of the ops that the pass names, which feed one another.
 
-    def __init__(
-        self,
-        random: Random,
-        vocabulary: Vocabulary,
-        meanings: list[str],
-        type: IntegerType,
-        sketch: Sketch,
-    ) -> None:
-        self.random, self.vocabulary, self.meanings = random, vocabulary, meanings
-        self.type, self.sketch = type, sketch
-        self.visible: list[Value] = []
-        self.written: list[Op] = []
-        self.conditions: list[Value] = []
+    A pass that looks a whole pattern up in a table gives no sign of being half satisfied.
+    """
+    names, lines = vocabulary.named or vocabulary.everything, list[Line]()
+    usual = I1 if random.random() < 0.05 else _I4
+    left, leaves = random.choice((2, 3, 3, 4)), list[Use]()
+
+    def written(line: Line) -> Use | None:
+        nonlocal left
+        left -= 1
+        operands = list(line.operands)
+        for at in random.sample(range(len(operands)), len(operands)):
+            operands[at] = operand(operands[at])
+        lines.append(_decorated(replace(line, operands=tuple(operands)), random, 0.15))
+        return line.result
+
+    def operand(new: Use) -> Use:
+        makers = vocabulary.makers(random.choice(names), new.type, usual)
+        if left > 0 and makers and random.random() < 0.65:
+            return written(random.choice(makers)) or new
+        known = [use for use in leaves if use.type == new.type]
+        numbers = vocabulary.likely_numbers(new.type)[:6]
+        if known and random.random() < 0.45:
+            return random.choice(known)
+        is_number = numbers and random.random() < 0.4
+        leaves.append(Use(new.type, random.choice(numbers)) if is_number else new)
+        return leaves[-1]
+
+    roots = vocabulary.forms(random.choice(names), _I4 if usual == I1 else usual)
+    result = written(random.choice(roots))
+    return (*lines, end(result))
+
+
+def _decorated(line: Line, random: Random, chance: float) -> Line:
+    flags = line.definition.flags if line.definition else ()
+    line = line.having(**{flag: random.random() < chance for flag in flags})
+    if line.kind == "icmp":
+        return line.having(predicate=random.choice([*PREDICATES, *["eq", "ne"] * 2]))
+    return line
+
+
+class Scene:
+    """A program with control flow, memory or calls, on narrow integers.
+
+    This is swarm testing: each has only a few kinds of line, so that those meet one another often.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, random: Random) -> None:
+        self.words, self.random = vocabulary, random
+        self.type = _I2
+        self.names = [random.choice(some) for some in (USUAL, DIVISIONS, vocabulary.everything)]
+        self.names += random.choices(vocabulary.named, k=3) if vocabulary.named else []
+        # The lines of the body that is being written, and all that it may use.
+        self.lines: list[Line] = []
+        self.visible: list[Use] = []
+        self.written: list[Line] = []
         self.depth = 0
-        self.uses_regions = sketch.language is Language.MLIR and self.chance(0.5)
+        kinds = vocabulary.pointer_types(self.type)
+        self.pointer_type = kinds[-1] if self.chance(0.25) else kinds[0]
+        self.pointers: list[Use] = []
+        numbers: list[Callable[[], object]] = [self.compute, self.compute, self.twin]
+        memory: list[Callable[[], object]] = [self.load, self.load, self.store, self.store]
+        self.kinds = random.choice(
+            [
+                numbers,
+                [*numbers, self.freeze],
+                [*numbers, self.call, self.call],
+                memory,
+                [*memory, self.clobber],
+                [*memory, self.compute, self.clobber],
+            ]
+        )
+
+    def draft(self) -> Draft:
+        if self.load in self.kinds:
+            self.choose_pointers()
+        constructs = [None, None, self.branch, self.branch, self.loop, self.loop, self.other]
+        if construct := self.random.choice(constructs):
+            self.statements(self.random.choice((0, 0, 1, 1, 2)))
+            construct()
+            self.statements(self.random.choice((0, 0, 1, 2)))
+        else:
+            self.statements(self.random.randint(2, 4))
+        return self.closed(self.lines, None)
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
 
-    def value(self, type: Type, literals: float = 0.2) -> Value:
-        assert isinstance(type, IntegerType)
-        if self.chance(literals):
-            literal = self.random.choice(self.vocabulary.literals(type.width))
-            return self.sketch.literal(literal, type)
-        if (known := [v for v in self.visible if v.type == type]) and self.chance(0.6):
+    def value(self, type: Type, literals: float = 0.2) -> Use:
+        if isinstance(type, IntegerType | FloatType) and self.chance(literals):
+            return Use(type, self.random.choice([0, 1, 2, -1] * 3 + self.words.unknowns[:1]))
+        if (known := [use for use in self.visible if use.type == type]) and self.chance(0.55):
             return self.random.choice(known[-3:])
-        return self.sketch.argument(self.random.choice("ccd" if type == I1 else "xxy"), type)
+        return Use(type, self.random.choice("xxy"))
 
-    def result(self) -> Value:
-        return self.visible[-1] if self.visible and self.chance(0.8) else self.value(self.type)
+    def add(self, line: Line) -> Use | None:
+        self.lines.append(line)
+        self.visible += [line.result] if line.result else []
+        return line.result
 
-    def condition(self) -> Value:
-        usable = [*self.visible, *self.sketch.function.arguments]
-        again = [each for each in self.conditions if each in usable]
-        if again and self.chance(0.3):
-            return self.random.choice(again)
-        chosen = self.compute("icmp") if self.chance(0.35) else self.value(I1, literals=0.05)
-        self.conditions.append(chosen)
-        return chosen
+    def closed(self, lines: Sequence[Line], type: Type | None) -> Draft:
+        """A body. Its result is the last that nothing uses, and most of the others are shown."""
+        used = {use for line in lines_of(tuple(lines)) for use in line.operands}
+        spare = [x.result for x in lines if x.result and x.result not in used]
+        fitting = [use for use in spare if use.type == type or self.depth == 0]
+        fitting = [use for use in fitting if use.type != self.pointer_type]
+        result = fitting[-1] if fitting and self.chance(0.95) else type and self.value(type, 0.4)
+
+        def settled(line: Line) -> Line:
+            if line.result not in spare or line.result in (result, *self.pointers):
+                return line
+            return replace(line, fate=Fate.SHOWN if self.chance(0.75) else Fate.KEPT)
+
+        return (*map(settled, lines), end(result))
 
     def statements(self, count: int) -> None:
-        kinds: list[Callable[[], object]] = [self.compute, self.twin, self.show, self.freeze]
-        kinds += [self.branch, self.loop] if self.depth < _DEEPEST else []
         for _ in range(count):
-            self.random.choices(kinds, [6, 2, 3, 1, 1.5, 0.2][: len(kinds)])[0]()
+            is_nested = 0 < self.depth < _DEEPEST and self.chance(0.15)
+            self.random.choice([self.branch] * 4 + [self.loop] if is_nested else self.kinds)()
 
-    def other(self) -> None:
-        if self.chance(0.5):
-            self.call()
-        else:
-            self.compute()
-            self.statements(2)
-
-    def compute(self, meaning: str = "") -> Value:
-        meaning = meaning or self.random.choice(self.meanings)
-        may_be_boolean = meaning in (*LOGIC, "select", "freeze")
-        result: Type = I1 if may_be_boolean and self.chance(0.3) else self.type
-        types = [result] * self.vocabulary.arity(meaning)
-        attributes = self.some_flags(meaning)
-        if meaning == "icmp":
-            types, result = [self.type] * 2, I1
-            attributes = {"predicate": self.random.choice([*PREDICATES, *["eq", "ne"] * 4])}
-        elif meaning == "select":
-            types = [I1, result, result]
-        elif meaning in CASTS:
-            types, result = ([self.type], I1) if meaning == "trunc" else ([I1], self.type)
-        operands = [self.value(type, 0.35 if at else 0.1) for at, type in enumerate(types)]
-        return self.keep(self.sketch.add(meaning, operands, [result], attributes))
-
-    def some_flags(self, meaning: str) -> dict[str, Hashable]:
-        return {flag: True for flag in self.vocabulary.flags(meaning) if self.chance(0.3)}
-
-    def keep(self, op: Op) -> Value:
-        self.written.append(op)
-        self.visible.append(op.result)
-        return op.result
+    def compute(self, name: str = "") -> Use | None:
+        name = name or self.random.choice(self.names)
+        makers = self.words.makers(name, I1, self.type) if self.chance(0.1) else []
+        line = self.random.choice(makers or self.words.forms(name, self.type))
+        uses = (self.value(use.type, 0.35 if at else 0.1) for at, use in enumerate(line.operands))
+        self.written.append(_decorated(replace(line, operands=tuple(uses)), self.random, 0.25))
+        return self.add(self.written[-1])
 
     def twin(self) -> None:
-        """Repeat an earlier op, to give CSE something to merge."""
-        usable = {*self.visible, *self.sketch.function.arguments}
-        known = [
-            op
-            for op in self.written
-            if all(v in usable or (v.op and not v.op.operands) for v in op.operands)
-        ]
-        if known:
-            self.again(self.random.choice(known))
-        else:
+        """An earlier op once more, perhaps with other flags or with its operands swapped."""
+        if not self.written:
             self.compute()
-
-    def again(self, op: Op) -> Value:
-        """The op once more, perhaps with other flags or with its operands swapped."""
-        operands = op.operands[::-1] if len(op.operands) == 2 and self.chance(0.2) else op.operands
-        attributes = op.attributes if op.predicate or self.chance(0.2) else self.some_flags(op.name)
-        return self.keep(self.sketch.add(op.name, operands, [op.result.type], attributes))
-
-    def show(self) -> None:
-        self.sketch.show(self.result())
+        line = self.random.choice(self.written)
+        if len({use.type for use in line.operands}) == 1 and self.chance(0.2):
+            line = replace(line, operands=line.operands[::-1])
+        line = _decorated(line, self.random, 0.25) if self.chance(0.5) else line
+        self.add(replace(line, result=line.result and self.words.fresh(line.result.type)))
 
     def freeze(self) -> None:
-        value = self.compute() if self.chance(0.6) else self.result()
-        self.keep(self.sketch.add("freeze", [value], [value.type]))
+        value = (self.chance(0.6) and self.compute()) or self.value(self.type)
+        self.add(self.words.line("freeze", [value], value.type))
 
     def call(self) -> None:
-        helper = Sketch(self.sketch.module, "helper")
-        generator = _Generator(self.random, self.vocabulary, self.meanings, self.type, helper)
-        generator.depth = _DEEPEST - 1
-        generator.statements(self.random.randint(1, 2))
-        result = generator.result()
-        if self.sketch.language is Language.LLVM and self.chance(0.3):
-            promises = [(Promise("noundef"),) * self.chance(0.5) for _ in helper.function.arguments]
-            helper.function.promises = Promises(arguments=tuple(promises))
-        helper.finish(result)
-        operands = [self.value(type) for type in helper.function.argument_types]
-        call = self.sketch.add("call", operands, [result.type], {"callee": "helper"})
-        self.visible.append(call.result)
+        type = self.type if self.chance(0.8) else None
+        line = self.words.call(self.random.choice(CALLEES), [self.value(self.type)], type)
+        self.written.append(line)
+        self.add(line)
 
-    def nested(self, block: Block, count: int, type: Type) -> Value:
-        """Write statements in a block, and give a value that is known at their end."""
-        outside = list(self.visible)
-        self.sketch.enter(block)
-        self.visible += block.arguments
+    def choose_pointers(self) -> None:
+        """One that most accesses use, and another that may or may not lead to the same place."""
+        for _ in range(2):
+            makers = [None, None, self.words.local(self.pointer_type, self.type)]
+            if self.pointers and self.pointer_type == POINTER:
+                makers.append(self.words.neighbor(self.pointers[0], self.type))
+            line = self.random.choice(makers)
+            self.pointers.append((line and self.add(line)) or self.words.fresh(self.pointer_type))
+
+    def pointer(self) -> Use:
+        return self.pointers[self.chance(0.25)]
+
+    def access(self, line: Line) -> None:
+        self.add(_decorated(line, self.random, 0.04))
+
+    def load(self) -> None:
+        self.access(self.words.load(self.pointer(), self.type, int(self.chance(0.15))))
+
+    def store(self) -> None:
+        self.access(self.words.store(self.pointer(), self.value(self.type), int(self.chance(0.15))))
+
+    def clobber(self) -> None:
+        self.add(self.words.call(UNKNOWN, [self.pointer()] * self.chance(0.5)))
+
+    def body(self, count: int, type: Type | None, parameters: Sequence[Use] = ()) -> Draft:
+        outside = self.lines, self.visible
+        self.lines, self.visible = [], [*self.visible, *parameters]
         self.depth += 1
         self.statements(count)
-        is_new = len(self.visible) > len(outside) and self.visible[-1].type == type
-        value = self.visible[-1] if is_new and self.chance(0.8) else self.value(type, 0.4)
-        self.visible, self.depth = outside, self.depth - 1
-        return value
+        body = self.closed(self.lines, type)
+        self.depth -= 1
+        self.lines, self.visible = outside
+        return body
+
+    def construct(self, kind: str, operands: Sequence[Use], type: Type | None) -> Line:
+        style = self.random.choice(styles_of(kind, self.words.language) or [""])
+        result = type and self.words.fresh(type)
+        return Line(kind, tuple(operands), result, {"style": style}, fate=Fate.KEPT)
+
+    def result_type(self) -> Type | None:
+        return self.random.choice([self.type] * 4 + [I1] + [None] * (1 + 3 * bool(self.pointers)))
 
     def branch(self) -> None:
-        sketch, condition = self.sketch, self.condition()
-        type = I1 if self.chance(0.25) else self.type
-        sizes = [self.random.choice((0, 1, 1, 2)), self.random.choice((0, 0, 1))]
-        self.random.shuffle(sizes)
-        if self.uses_regions:
-            regions = [self.region(size, type) for size in sizes]
-            self.visible += sketch.add("if", [condition], [type], regions=regions).results
-            return
-        arms = [sketch.new_block("then"), sketch.new_block("else")]
-        join = sketch.new_block("join", type)
-        edges = [Edge(arm) for arm in arms]
+        condition = (self.chance(0.3) and self.compute("icmp")) or self.value(I1, 0.05)
+        line = self.construct("if", [condition], type := self.result_type())
+        sizes = self.random.sample([self.random.choice((0, 1, 1, 2)), self.chance(0.35)], 2)
+        bodies = [self.body(size, type) for size in sizes]
         if self.chance(0.2):
-            sketch.add("cond_br", [condition], edges=edges)
-            self.alike_arms(arms, sketch.new_block("join"))
-            return
-        if 0 in sizes and self.chance(0.5):
-            edges[sizes.index(0)] = Edge(join, (self.value(type, 0.4),))
-        sketch.add("cond_br", [condition], edges=edges)
-        for edge, size in zip(edges, sizes, strict=True):
-            if edge.target is not join:
-                sketch.jump(join, self.nested(edge.target, size, type))
-        sketch.enter(join)
-        self.visible += join.arguments
+            bodies[1] = self.alike(bodies[0])
+        self.add(replace(line, bodies=tuple(bodies)))
         if type == I1 and self.depth < _DEEPEST and self.chance(0.5):
-            self.conditions = [join.arguments[0]]
-            self.depth += 1
             self.branch()
-            self.depth -= 1
 
-    def alike_arms(self, arms: Sequence[Block], join: Block) -> None:
-        """Each arm runs the same op, though perhaps with other flags or operands."""
-        outside = list(self.visible)
-        for arm in arms:
-            self.sketch.enter(arm)
-            value = self.compute() if arm is arms[0] else self.again(self.written[-1])
-            self.sketch.jump(join, value)
-            self.visible = list(outside)
-        self.sketch.enter(join)
-        self.visible.append(join.add_argument(Value(value.type, "merged")))
-
-    def region(self, count: int, type: Type, *arguments: Type) -> Region:
-        region, outside = Region(), self.sketch.block
-        block = self.sketch.new_block("body", *arguments, region=region)
-        self.sketch.add("yield", [self.nested(block, count, type)])
-        self.sketch.enter(outside)
-        return region
+    def alike(self, body: Draft) -> Draft:
+        """The same lines, perhaps with other flags. Two arms may use the same names."""
+        return tuple(_decorated(x, self.random, 0.3) if self.chance(0.5) else x for x in body)
 
     def loop(self) -> None:
-        """It counts up to a bound and carries one value. The test comes first or last."""
-        sketch, type, size = self.sketch, self.type, self.random.randint(1, 3)
-        zero, one = sketch.literal(0, type), sketch.literal(1, type)
-        is_counted = self.chance(0.4)
-        bound = sketch.literal(self.random.randint(0, 3), type) if is_counted else None
-        bound, initial = bound or self.value(type, literals=0), self.value(type, 0.5)
-        if self.uses_regions:
-            regions = [self.region(size, type, type, type)]
-            loop = sketch.add("for", [zero, bound, one, initial], [type], regions=regions)
-            self.visible += loop.results
+        type, is_endless = self.result_type(), self.chance(0.15)
+        bound = Use(I1, "y") if is_endless else Use(self.type, "trips")
+        bound = Use(self.type, self.random.randint(0, 3)) if self.chance(0.25) else bound
+        line = self.construct("loop", [bound, *([self.value(type, 0.5)] if type else [])], type)
+        line = line.having(counter=self.words.fresh(I1).what)
+        line = line.having(style="flag") if bound.type == I1 else line
+        body = self.body(self.random.choice((1, 1, 2, 2, 3)), type, line.parameters)
+        self.add(replace(line, bodies=(body,)))
+
+    def other(self) -> None:
+        type = self.result_type()
+        if self.chance(0.5):
+            body = self.body(self.random.randint(1, 2), type)
+            self.add(replace(self.construct("helper", [], type), bodies=(body,)))
             return
-        head, done = sketch.new_block("loop", type, type), sketch.new_block("done")
-        counter = head.arguments[0]
-        sketch.jump(head, zero, initial)
-
-        def below_bound(value: Value) -> Value:
-            return sketch.add("icmp", [value, bound], [I1], {"predicate": "ult"}).result
-
-        body, tests_first = head, self.chance(0.7)
-        if tests_first:
-            sketch.enter(head)
-            self.visible += head.arguments
-            body = sketch.new_block("body")
-            goes_on = self.value(I1, literals=0) if self.chance(0.15) else below_bound(counter)
-            sketch.add("cond_br", [goes_on], edges=[Edge(body), Edge(done)])
-        value = self.nested(body, size, type)
-        following = sketch.add("add", [counter, one], [type]).result
-        back = Edge(head, (following, value))
-        if tests_first:
-            sketch.add("br", edges=[back])
-        else:
-            sketch.add("cond_br", [below_bound(following)], edges=[back, Edge(done)])
-            self.visible.append(value)
-        sketch.enter(done)
+        ways = self.random.choice(SWITCH_WAYS)
+        line = self.construct("switch", [self.value(self.type, 0.15)], type)
+        bodies = tuple(self.body(self.random.randint(0, 1), type) for _ in set(ways))
+        self.add(replace(line.having(ways=ways, first=self.random.randint(0, 1)), bodies=bodies))

@@ -1,80 +1,47 @@
-"""The hunt: which programs to try, how the passes are tried on one, and when to stop."""
+"""The hunt: which program to try next, what to learn from it, and when to stop."""
 
-from collections.abc import Iterator, Sequence
+import heapq
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from inspect import unwrap
-from itertools import takewhile
+from functools import cache
+from itertools import count
 from random import Random
 
-from ukernel import syntax
-from ukernel.analysis.verifier import verify
-from ukernel.engines.budget import Budget, progress
-from ukernel.engines.enumerator.search import search
-from ukernel.engines.executable import Executable, on_equal_terms, shared_domain
-from ukernel.engines.findings import Finding
-from ukernel.engines.limits import Limit, Reason
-from ukernel.hunter.edits import edited, mutation, shrink
-from ukernel.hunter.exhaustive_programs import straight_programs
-from ukernel.hunter.random_programs import random_program
-from ukernel.hunter.vocabulary import Vocabulary, named_by
-from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled
-from ukernel.ir.nodes import Module
-from ukernel.ir.registry import Language
-from ukernel.ir.trait_overrides import TraitOverrides
-from ukernel.passes import Pass
-from ukernel.records import record
-from ukernel.semantics.settings import Semantics
+from ukernel.engines.budget import progress
+from ukernel.hunter.drafts import (
+    END,
+    Draft,
+    Fate,
+    Line,
+    arguments_of,
+    lines_of,
+    pruned,
+    size_of,
+    uses_in,
+    widths_of,
+)
+from ukernel.hunter.lowering import text_of
+from ukernel.hunter.mutations import Mutations, in_turn
+from ukernel.hunter.observer import Observation
+from ukernel.hunter.oracle import Oracle, Outcome
+from ukernel.hunter.random_programs import Scene, expression, single_ops
+from ukernel.hunter.shrinking import shrink, smaller
+from ukernel.hunter.situations import situations
+from ukernel.hunter.trial import Trial
+from ukernel.hunter.vocabulary import Vocabulary, Word
+from ukernel.ir.errors import InvalidProgram, InvalidRequest
 
-# A program that needs more work than this is left undecided: another is cheaper.
-_BUDGET = Budget(0.002)
-# Beyond this there are too many straight-line programs for any hunt.
-_LONGEST = 3
-
-
-@record
-class Trial:
-    """The passes under test, and the settings under which their work is judged."""
-
-    passes: Sequence[Pass]
-    traits: TraitOverrides
-    # Of the source, and of the target.
-    sides: tuple[Semantics, Semantics]
-    inputs: str
-
-    def named(self) -> Sequence[object]:
-        """What the passes name in their code, and the ops whose traits were changed. A pass is
-        most likely to fire on those."""
-        named = [constant for each in self.passes for constant in named_by(unwrap(each.run))]
-        return named + [definition.meaning.name for definition in self.traits._changed]
-
-    def finding(self, text: str) -> Finding | None:
-        """None if the passes leave the program as it is."""
-        result, module = text, syntax.read(text)
-        for each in self.passes:
-            try:
-                before, result = result, each._apply(module, self.traits)
-                if result != before:
-                    verify(module := syntax.read(result))
-            except InvalidProgram as error:
-                message = f"{each.name} leaves invalid IR: {error.message}"
-                raise InvalidRequest(f"{message}\nIt happened on:\n{result}".rstrip()) from None
-            except InvalidRequest as error:
-                raise InvalidRequest(f"{error}\nIt happened on:\n{result}".rstrip()) from None
-        return None if result == text else self._judge(syntax.read(text), module)
-
-    def _judge(self, before: Module, after: Module) -> Finding:
-        # The progress of one small check would hide that of the hunt.
-        listener = progress.set(lambda task, fraction: None)
-        try:
-            source = Executable(before.functions["f"], self.sides[0])
-            target = Executable(after.functions["f"], self.sides[1])
-            source, target = on_equal_terms(source, target)
-            domain = shared_domain(source, target, self.inputs)
-            return search(source, target, domain, _BUDGET, _BUDGET.enumeration)
-        except NotModeled as error:
-            return Finding("enumerate", limit=Limit(Reason.NOT_MODELED, (error.message,)))
-        finally:
-            progress.reset(listener)
+# In the units of `Oracle.work`.
+USUAL_WORK = 3200
+# The shares of the work for reaching new code, for breaking it, for scenes and for expressions.
+_SHARES, _SHARES_FOR_A_PEEPHOLE = (0.15, 0.37, 0.42, 0.06), (0.3, 0.52, 0.05, 0.13)
+# For each reason to make a full check: the work that it may take at first, and its share after.
+_FULL_AT_FIRST, _FULL_SHARE = 200, 0.05
+_MOST_LINES = 12
+# A pass that fails on some programs may miscompile others, and that is the more telling fault.
+_MOST_FAILURES = 10
 
 
 @dataclass
@@ -82,77 +49,324 @@ class Tally:
     """What a search has done so far. A pass *fires* on a program if it changes it."""
 
     tried: int = 0
-    fired: int = 0
-    undecided: int = 0
-    # Every straight-line program of up to so many ops was tried.
-    exhausted_size: int = 0
+    # How the checks came out, of the programs on which the passes fired.
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    # Those programs without their constants, flags and widths; and the widths.
+    shapes: set[Hashable] = field(default_factory=set)
+    widths: set[int] = field(default_factory=set)
+    # The spellings of the ops in the programs that were tried.
+    written: set[str] = field(default_factory=set)
     # The first program that was miscompiled, after shrinking.
     found: str | None = None
 
+    @property
+    def fired(self) -> int:
+        return self.outcomes.total()
 
-@dataclass
+    @property
+    def undecided(self) -> int:
+        return self.outcomes[Outcome.UNDECIDED]
+
+
+@dataclass(eq=False)
+class _Find:
+    """A program that is kept, as the simplest that has been seen to do certain things."""
+
+    complexity: float
+    rank: float = 0
+    asked: tuple[Word, ...] = ()
+    # Those things. Once simpler programs do them all, its neighbors are of no more interest.
+    features: set[Hashable] = field(default_factory=set)
+
+
+@dataclass(order=True)
+class _Job:
+    """Programs that wait their turn. The job of the lowest rank goes next, or else the newest."""
+
+    rank: float
+    age: int
+    # Each program that it gives adds this to its rank.
+    pace: float = field(compare=False)
+    drafts: Iterator[Draft] = field(compare=False)
+    origin: _Find | None = field(compare=False)
+
+
 class Search:
-    trial: Trial
-    language: Language
-    random: Random
-    tally: Tally = field(default_factory=Tally)
-    # The programs on which the passes fired.
-    promising: list[str] = field(default_factory=list)
+    def __init__(self, trial: Trial, oracle: Oracle, vocabulary: Vocabulary, seed: int = 0) -> None:
+        self.trial, self.oracle, self.vocabulary = trial, oracle, vocabulary
+        self.random, self.tally = Random(seed), Tally()
+        # The neighbors of the programs that the passes changed, and of those that they did not.
+        self._breaking: list[_Job] = []
+        self._reaching: list[_Job] = []
+        self._ages = count(0, -1)
+        self._seen: set[str] = set()
+        self._finds: dict[Hashable, _Find] = {}
+        # How many programs have been kept that took the same steps through the code.
+        self._kept: Counter[frozenset[int]] = Counter()
+        self._checked_fully: set[Hashable] = set()
+        self._failures: list[tuple[Draft, InvalidRequest]] = []
+        self._own_work = 0.0
+        self._work_in_full: dict[str, float] = defaultdict(float)
 
-    def run(self, most_tried: int, most_fired: int) -> Tally:
-        tally, seen = self.tally, set()
-        for text in self._programs(most_fired):
-            if text is None or text in seen:
-                continue
-            seen.add(text)
-            tally.tried += 1
-            if finding := self.trial.finding(text):
-                tally.fired += 1
-                tally.undecided += finding.verdict == "unknown"
-                self.promising += [text] if finding.verdict == "refines" else []
-                tally.found = self._shrunk(text, finding) if finding.witness else None
-            done = max(tally.tried / most_tried, min(tally.fired / most_fired, 0.95))
-            if tally.found or tally.tried == most_tried:
+    @property
+    def _work(self) -> float:
+        return self._own_work + self.oracle.work
+
+    def run(self, *, programs: int | None = None, work: float = USUAL_WORK) -> Tally:
+        """Tries so many programs, or else does so much work.
+
+        Raises InvalidRequest if the passes fail on a program, and miscompile none.
+        """
+        words, random = self.vocabulary, self.random
+        self._add(self._reaching, -2, 0, single_ops(words))
+        scenes = iter(lambda: Scene(words, random).draft(), None)
+        if not words.is_peephole:
+            known = situations(words)
+            scenes = in_turn(known, known, known, scenes)
+        turns: list[Callable[[], object]] = [
+            lambda: self._take_turn(self._reaching or self._breaking),
+            lambda: self._take_turn(self._breaking or self._reaching),
+            lambda: self._try(next(scenes)),
+            lambda: self._try(expression(words, random)),
+        ]
+        shares = _SHARES_FOR_A_PEEPHOLE if words.is_peephole else _SHARES
+        # Single ops and their neighbors make the plainest examples, so they get a head start.
+        spent = [-min(programs or work, work) / 50, 0, 0, 0]
+        while not self.tally.found and len(self._failures) < _MOST_FAILURES:
+            if (done := self.tally.tried / programs if programs else self._work / work) >= 1:
                 break
             progress.get()("Hunting", done)
-        return tally
+            at, before = min(range(len(turns)), key=lambda at: spent[at] / shares[at]), self._work
+            self._own_work += 0.1
+            turns[at]()
+            spent[at] += self._work - before
+        if self._failures and not self.tally.found:
+            raise self._smallest_failure()
+        return self.tally
 
-    def _shrunk(self, text: str, first: Finding) -> str:
-        def still_fails(smaller: str) -> bool:
-            finding = self.trial.finding(smaller)
-            if finding is None or finding.witness is None:
-                return False
-            # A source that always has UB makes a poor example, however small.
-            return first.source_ub.on_all or not finding.source_ub.on_all
+    def _add(
+        self,
+        jobs: list[_Job],
+        rank: float,
+        pace: float,
+        drafts: Iterable[Draft],
+        origin: _Find | None = None,
+    ) -> None:
+        heapq.heappush(jobs, _Job(rank, next(self._ages), pace, iter(drafts), origin))
 
+    def _take_turn(self, jobs: list[_Job]) -> None:
+        while jobs:
+            job = heapq.heappop(jobs)
+            if (job.origin is None or job.origin.features) and (draft := next(job.drafts, None)):
+                # A program that gets further inherits most of what its parent had to offer.
+                job.rank += job.pace * (10 if self._try(draft) else 1)
+                heapq.heappush(jobs, job)
+                return
+
+    def _try(self, draft: Draft) -> bool:
+        """Whether the program took the code of the passes somewhere new."""
+        draft = pruned(draft)
+        size = size_of(draft)
+        self._own_work += 0.08 * size
+        text = text_of(draft, self.vocabulary.language) if size <= _MOST_LINES else None
+        if text is None or text in self._seen:
+            return False
+        self._seen.add(text)
+        self._own_work += 0.12 * text.count("\n")
+        try:
+            after, observation = self.trial.run(text)
+        except InvalidProgram:
+            return False
+        except InvalidRequest as error:
+            self._failures.append((draft, error))
+            after, observation = text, Observation()
+        self.tally.tried += 1
+        self.tally.written.update(x.definition.spelling for x in lines_of(draft) if x.definition)
+        change = _change(text, after)
+        if after != text:
+            self._own_work += 0.1 * text.count("\n")
+            self._check(draft, text, after, change)
+        return self._learn(draft, size, observation, change if after != text else None)
+
+    # Learning from a run.
+
+    def _learn(self, draft: Draft, size: int, seen: Observation, change: "_Change | None") -> bool:
+        """Keep a program that does something new, or something known more simply."""
+        is_further = any(step not in self._finds for step in seen.steps)
+        telling: list[Hashable] = [*seen.steps, *([("adds", change[1])] if change else [])]
+        lesser: list[Hashable] = [*seen.paths]
+        lesser += [change, (change[1], *widths_of(draft))] if change else []
+        # Of two programs of one size, the one with more arguments is the more general.
+        find = _Find(_unshared_size(draft, size) - len(arguments_of(draft)) / 10, asked=seen.asked)
+        won, also = (
+            {x for x in some if x not in self._finds or self._finds[x].complexity > find.complexity}
+            for some in (telling, lesser)
+        )
+        if not (won or also):
+            return False
+        find.features = won or also
+        find.rank = 0.3 * max(0, size - 3) + (0 if is_further else 0.3 if won else 1.5)
+        # A pass that treats all ops alike would otherwise be explored once for each.
+        find.rank += min(2, 0.3 * self._kept[seen.steps])
+        losers = [old for x in won | also if (old := self._finds.get(x)) and x in old.features]
+        for old in losers:
+            old.features -= won | also
+        for old in sorted({old for old in losers if not old.features}, key=lambda x: repr(x.asked)):
+            find.rank, find.asked = min(find.rank, old.rank), find.asked + old.asked
+        self._kept[seen.steps] += all(old.features for old in losers)
+        self._finds.update(dict.fromkeys(won | also, find))
+        self._plan(draft, find, has_fired=change is not None)
+        return is_further
+
+    def _plan(self, draft: Draft, find: _Find, *, has_fired: bool) -> None:
+        """Queue the neighbors of a program. If the pass has not fired, the aim is to make it. If
+        it has, the aim is to vary all that it may have failed to look at."""
+
+        @cache
+        def near() -> Mutations:
+            return Mutations(draft, self.vocabulary, self.random)
+
+        def add(later: float, turns: int, make: Callable[[Mutations], Iterable[Draft]]) -> None:
+            """The job's rank grows by 1 in so many turns. Most jobs never get one."""
+            jobs = self._breaking if has_fired else self._reaching
+            self._add(
+                jobs, find.rank + later, 1 / turns, (d for _ in "." for d in make(near())), find
+            )
+
+        # An expression is left as it is at first. Any other program is about its surroundings.
+        is_expression = all(_is_computation(line) for line in lines_of(draft))
+        idle = 0 if has_fired else 1
+        inside, around = (idle, idle + 3) if is_expression else (idle + 1, idle)
+        everything = self.vocabulary.everything
+        add(0.6 if has_fired else 0, 24, lambda m: m.answers(find.asked))
+        add(inside, 24, Mutations.swept)
+        add(inside, 12, Mutations.decorated)
+        add(inside + 0.3, 10, Mutations.at_other_widths)
+        add(inside + 0.5, 24, Mutations.with_ops_together)
+        add(inside + 0.8, 8, Mutations.with_odd_operands)
+        add(inside + 1, 40, Mutations.swept_together)
+        add(inside + 0.2 + idle, 10, lambda m: m.with_other_ops(everything))
+        add(inside + 2, 16, lambda m: m.grown(everything))
+        add(around, 16, lambda m: in_turn(m.with_other_accesses(), m.with_effects()))
+        add(around + 0.3, 10, Mutations.rearranged)
+        add(idle + 2.5, 8, self._at_random)
+        if has_fired:
+            add(0, 12, Mutations.generalized)
+        if size_of(draft) > 2:
+            add(-1.5 if has_fired else -0.5, 8, lambda _: smaller(draft))
+
+    def _at_random(self, near: Mutations) -> Iterator[Draft]:
+        while True:
+            self._own_work += 0.8
+            yield Mutations(pruned(near.at_random()), self.vocabulary, self.random).at_random()
+
+    # Checking.
+
+    def _check(self, draft: Draft, text: str, after: str, change: "_Change") -> None:
+        outcome = self.oracle.quickly(text, after)
+        needs_solver = False
+        if outcome in (Outcome.SAMPLED, Outcome.UNDECIDED) and (gap := _gap(draft, change)):
+            # A full check costs as much as twenty quick ones, so each gap gets just one.
+            is_due = self._work_in_full[gap[0]] <= _FULL_AT_FIRST + _FULL_SHARE * self._work
+            if needs_solver := is_due and gap not in self._checked_fully:
+                self._checked_fully.add(gap)
+                before, full = self._work, self.oracle.fully(text, after)
+                self._work_in_full[gap[0]] += self._work - before
+                outcome = outcome if full is Outcome.UNDECIDED else full
+        if outcome is Outcome.WRONG:
+            self.tally.found = self._confirmed(draft, needs_solver)
+            outcome = outcome if self.tally.found else Outcome.UNDECIDED
+        self.tally.outcomes[outcome] += 1
+        self.tally.shapes.add(_shape(draft))
+        self.tally.widths.update(widths_of(draft) or [1])
+
+    def _confirmed(self, draft: Draft, needs_solver: bool) -> str | None:
+        """The program, shrunk, if the check that a user would run finds it miscompiled too."""
         progress.get()("Shrinking the program", 0)
-        return shrink(text, still_fails)
+        check = self.oracle.fully if needs_solver else self.oracle.quickly
 
-    def _programs(self, most_fired: int) -> Iterator[str | None]:
-        """Interleave the sources of programs, so that none can use up the budget."""
-        everything = Vocabulary(self.language)
-        focus = everything.focused(self.trial.named())
-        sizes = range(1, _LONGEST + 1) if focus.meanings else ()
-        focused = (text for size in sizes for text in straight_programs(focus, size))
-        straight = self._exhaustively(everything)
-        while self.tally.fired < most_fired:
-            # First only the ops that the passes name, and then twice from all ops.
-            yield next(focused, None)
-            yield next(straight, None)
-            yield next(straight, None)
-            yield random_program(self.random, everything, focus.meanings)
-            yield self._variation(focus)
-        # Programs of one op are so quick to check that none need be left out.
-        yield from takewhile(lambda _: not self.tally.exhausted_size, straight)
+        @cache
+        def fails(text: str | None, is_final: bool = False) -> bool:
+            try:
+                if text is None or (after := self.trial.run(text)[0]) == text:
+                    return False
+            except (InvalidProgram, InvalidRequest):
+                return False
+            found = (
+                self.oracle.fully(text, after, is_final=True) if is_final else check(text, after)
+            )
+            return found is Outcome.WRONG
 
-    def _exhaustively(self, vocabulary: Vocabulary) -> Iterator[str]:
-        for size in range(1, _LONGEST + 1):
-            yield from straight_programs(vocabulary, size)
-            self.tally.exhausted_size = size
+        language = self.vocabulary.language
+        small = shrink(draft, lambda each: fails(text_of(each, language)))
+        texts = (text_of(each, language) for each in (small, draft))
+        return next((text for text in texts if fails(text, is_final=True)), None)
 
-    def _variation(self, vocabulary: Vocabulary) -> str | None:
-        """Mutate a program on which the pass fired, since a fault is likely to lie near one."""
-        if not self.promising:
-            return None
-        module = syntax.read(min(self.random.choices(self.promising, k=2), key=len))
-        return edited(module, mutation(module, self.random, vocabulary))
+    def _smallest_failure(self) -> InvalidRequest:
+        draft, first = self._failures[0]
+        errors = {text_of(draft, self.vocabulary.language): first}
+
+        def fails(other: Draft) -> bool:
+            try:
+                if text := text_of(other, self.vocabulary.language):
+                    self.trial.run(text)
+            except InvalidProgram:
+                return False
+            except InvalidRequest as error:
+                errors[text] = error
+            return text in errors
+
+        text = text_of(shrink(draft, fails), self.vocabulary.language)
+        return InvalidRequest(f"{errors[text].message}\nIt happened on:\n{text}".rstrip())
+
+
+# The kinds of line that a pass took out of a program, and those that it put in.
+_Change = tuple[frozenset[str], frozenset[str]]
+_DETAILS = re.compile(r".*@use.*|[%^][\w.]+|-?\b\d+\b|\b(true|false|i\d+)\b")
+
+
+def _change(before: str, after: str) -> _Change:
+    """A line that has moved to another block counts as both."""
+
+    def lines(text: str) -> set[tuple[str, str]]:
+        found, block = set(), ""
+        for line in map(str.strip, text.splitlines()):
+            block = line if line.endswith((":", "{")) else block
+            found.add((block, line))
+        return found
+
+    def kinds(some: set[tuple[str, str]]) -> frozenset[str]:
+        return frozenset(_DETAILS.sub("", line) for _, line in some)
+
+    old, new = (lines(before), lines(after)) if before != after else (set(), set())
+    return kinds(old - new), kinds(new - old)
+
+
+def _is_computation(line: Line) -> bool:
+    is_plain = line.kind not in ("load", "read_element") and line.fate is Fate.DROPPED
+    return line.kind == END or bool(line.definition and line.result and is_plain)
+
+
+def _shape(draft: Draft) -> Hashable:
+    return tuple(line.kind for line in lines_of(draft))
+
+
+def _unshared_size(draft: Draft, size: int) -> int:
+    """A result counts once for each use, since a program that shares one is a special case."""
+    results = {line.result for line in lines_of(draft) if line.definition and line.operands}
+    uses = [use for use in uses_in(draft) if use in results]
+    return size + len(uses) - len(set(uses))
+
+
+def _gap(draft: Draft, change: _Change) -> tuple[str, Hashable] | None:
+    """What a quick check of this change leaves out: wide numbers, or some callers and callees."""
+    lines = list(lines_of(draft))
+    if all(map(_is_computation, lines)):
+        widths = tuple(widths_of(draft))
+        return ("numbers", (change[1], widths[-1:])) if change[1] else None
+    touched = frozenset(x for x in change[0] | change[1] if re.search("load|store|call", x))
+    if not touched or any(line.kind == "loop" for line in lines):
+        return None
+    calls = frozenset((x.attributes["callee"], len(x.operands)) for x in lines if x.kind == "call")
+    has_local = any(line.kind.endswith("alloca") for line in lines)
+    return "locals" if has_local else "callees" if calls else "callers", (touched, calls)

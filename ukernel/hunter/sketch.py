@@ -1,13 +1,15 @@
 """A builder for the hunter's programs, which writes them op by op in either language."""
 
-from collections.abc import Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cache
 from itertools import count
 
 from ukernel import syntax
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Region, Value
+from ukernel.ir.promises import PromiseList, Promises
 from ukernel.ir.registry import Definition, Language, definitions, dialect_of
-from ukernel.ir.types import IntegerType, Type
+from ukernel.ir.types import FloatType, IntegerType, Type
 
 # A number, "undef" or "poison".
 Literal = int | str
@@ -27,9 +29,9 @@ def spellings(language: Language) -> dict[str, Definition]:
 
 
 def literal_op(language: Language, literal: Literal, type: Type) -> Op:
-    assert isinstance(type, IntegerType)
     if isinstance(literal, str):
         return Op(spellings(language)[literal], (), [type])
+    assert isinstance(type, IntegerType | FloatType)
     return Op(spellings(language)["constant"], (), [type], {"value": literal % (1 << type.width)})
 
 
@@ -42,7 +44,7 @@ class Sketch:
         self.function = Function(name, spelling=self._keyword)
         self.block = self.function.body.append(Block())
         self._literals: dict[tuple[Literal, Type], Value] = {}
-        self._numbers = count(1)
+        self._numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
 
     def argument(self, name: str, type: Type) -> Value:
         """The argument of this name, which is added when it is first asked for."""
@@ -50,9 +52,12 @@ class Sketch:
         return known or self.function.body.entry.add_argument(Value(type, name))
 
     def literal(self, literal: Literal, type: Type) -> Value:
+        if isinstance(literal, int) and isinstance(type, IntegerType):
+            literal %= 1 << type.width
         if (literal, type) not in self._literals:
             op = literal_op(self.language, literal, type)
             if self.language is Language.MLIR:
+                op.result.name = self._name("k")
                 op.block = self.function.body.entry
                 op.block.ops.insert(0, op)
             self._literals[literal, type] = op.result
@@ -71,14 +76,14 @@ class Sketch:
         definition = spellings(self.language)[meaning] if isinstance(meaning, str) else meaning
         op = Op(definition, operands, types, attributes, edges=edges, regions=regions)
         for result in op.results:
-            result.name = f"v{next(self._numbers)}"
+            result.name = self._name("v")
         return self.block.append(op)
 
     def new_block(self, label: str, *types: Type, region: Region | None = None) -> Block:
         """A block that stands nowhere until it is entered, unless a region is given."""
-        block = Block(f"{label}{next(self._numbers)}")
+        block = Block(self._name(label))
         for type in types:
-            block.add_argument(Value(type, f"p{next(self._numbers)}"))
+            block.add_argument(Value(type, self._name("phi")))
         return region.append(block) if region else block
 
     def enter(self, block: Block) -> None:
@@ -87,20 +92,39 @@ class Sketch:
     def jump(self, target: Block, *arguments: Value) -> None:
         self.add("br", edges=[Edge(target, arguments)])
 
-    def show(self, value: Value) -> None:
-        """Make an event of the value, by a call to a function that is only declared."""
-        name = f"use_{value.type}"
-        if name not in self.module.functions:
-            modifiers = ("private",) if self._keyword else ()
-            self.module.add(
-                Function(name, [value.type], spelling=self._keyword, modifiers=modifiers)
-            )
-        self.add("call", [value], attributes={"callee": name})
+    def call(
+        self,
+        stem: str,
+        operands: Sequence[Value],
+        types: Sequence[Type] = (),
+        promises: PromiseList = (),
+    ) -> Op:
+        """Call a function that is only declared. Each signature gets a name of its own."""
+        signature = [each.type for each in operands], list(types)
+        # In MLIR only a function of the llvm dialect can make promises.
+        is_llvm = bool(self._keyword and promises)
+        for at in count():
+            name = f"{stem}{at or ''}"
+            if (callee := self.module.functions.get(name)) is None:
+                callee = self.module.add(Function(name, *signature, Promises(promises)))
+                callee.spelling = "llvm.func" if is_llvm else self._keyword
+                callee.modifiers = ("private",) * (callee.spelling == "func.func")
+            if (callee.argument_types, callee.result_types) == signature:
+                break
+        call = definitions(self.language)["llvm.call"] if is_llvm else "call"
+        return self.add(call, operands, types, {"callee": name})
 
-    def finish(self, *results: Value) -> str:
-        """Return these values, and give the text of the whole module."""
+    def close(self, *results: Value) -> None:
+        """Return these values, and put the function in its module."""
         self.add("ret", results)
         self.function.argument_types = [argument.type for argument in self.function.arguments]
         self.function.result_types = [result.type for result in results]
         self.module.add(self.function)
+
+    def finish(self, *results: Value) -> str:
+        """Close the function, and give the text of the whole module."""
+        self.close(*results)
         return syntax.write(self.module)
+
+    def _name(self, stem: str) -> str:
+        return f"{stem}{next(self._numbers[stem])}"

@@ -13,14 +13,14 @@ from ukernel.course.writing import fault_in, quoting
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
 from ukernel.records import record
 from ukernel.teaching.problem import Problem
-from ukernel.teaching.trial import Transform, hunts, run_here
+from ukernel.teaching.trial import Answer, hunts, run_here
 from ukernel.views.document import Paragraph, prose
 from ukernel.views.words import sentence
 
 _HALF = 0.5
 _FEW = 10
 
-Runner = Callable[[str], AbstractContextManager[Transform]]
+Runner = Callable[[str], AbstractContextManager[Answer]]
 
 
 @record
@@ -41,8 +41,8 @@ def mark(problem: Problem, answer: str, run: Runner = run_here) -> Mark:
         return Mark(Feedback("unanswered", ["There is no answer."]))
     try:
         if problem.kind == "write":
-            with run(answer) as transform:
-                return _mark_pass(problem, answer, transform)
+            with run(answer) as written:
+                return _mark_pass(problem, written)
         return _mark(problem, answer)
     except NotModeled as error:
         return Mark(Feedback("undecided", [sentence(error.message)]))
@@ -76,14 +76,14 @@ def _overlap(predicted: Collection[object], actual: Collection[object]) -> float
     return len(set(predicted) & set(actual)) / len({*predicted, *actual})
 
 
-def _mark_pass(problem: Problem, answer: str, transform: Transform) -> Mark:
+def _mark_pass(problem: Problem, answer: Answer) -> Mark:
     """Half is for the function in the task, and half for all that the student has not seen."""
     earned = 0.0
     try:
-        if (failure := _failure(problem, problem.given, transform)) is not None:
+        if (failure := _failure(problem, problem.given, answer)) is not None:
             return Mark(failure)
         earned = _HALF
-        for failure in _hidden_failures(problem, answer, transform):
+        for failure in _hidden_failures(problem, answer):
             if failure is not None:
                 return Mark(failure, earned)
     except (InvalidProgram, InvalidRequest) as error:
@@ -91,22 +91,20 @@ def _mark_pass(problem: Problem, answer: str, transform: Transform) -> Mark:
     return Mark(Feedback("right", ["It meets the goal, and no check found a fault."]))
 
 
-def _hidden_failures(
-    problem: Problem, answer: str, transform: Transform
-) -> Iterator[Feedback | None]:
+def _hidden_failures(problem: Problem, answer: Answer) -> Iterator[Feedback | None]:
     for text in filter(None, (problem.hidden, problem.traps)):
-        yield _failure(problem, text, transform)
-    for tally in hunts(problem, answer, transform):
+        yield _failure(problem, text, answer)
+    for tally in hunts(problem, answer):
         if tally.found:
             yield quoting(f"The pass miscompiles this:\n{tally.found}")
         if tally.undecided > max(tally.fired / 2, _FEW):
             yield Feedback("undecided", ["Most of what it did in the hunt could not be checked."])
     # A pass could survive the hunts by doing nothing after its first calls. So ask it again.
-    yield _failure(problem, problem.given, transform)
+    yield _failure(problem, problem.given, answer)
 
 
-def _failure(problem: Problem, before: str, transform: Transform) -> Feedback | None:
-    source, target = parse(before), parse(transform(before))
+def _failure(problem: Problem, before: str, answer: Answer) -> Feedback | None:
+    source, target = parse(before), parse(answer.apply(before))
     target = target.apply(problem.passes) if problem.passes else target
     if set(source.functions) != set(target.functions):
         return Feedback("wrong", ["The pass may neither add nor remove a function."])

@@ -1,4 +1,4 @@
-"""Views for experiments on passes: the traits that ops declare, audits, hunts, and blame."""
+"""Views for experiments on passes: the traits that ops declare, audits, and blame."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from ukernel.views.style import sign_of
 
 if TYPE_CHECKING:
     from ukernel.hunter.audit import Examination
-    from ukernel.hunter.search import Tally
 
 
 def _effects_in_words(traits: Traits) -> str:
@@ -111,22 +110,3 @@ def blame_view(steps: Sequence[tuple[str, str]]) -> Document:
     chain = joined(" → ", ([f"{name} {sign_of(verdict)}"] for name, verdict in steps))
     opening = f"Step {at + 1} is the first{known} wrong: " if known else "The first wrong step is "
     return [Paragraph([opening, Word(steps[at][0], "code"), ". (", *chain, ")"])]
-
-
-def hunt_banner(passes: Sequence[str], language: str, tally: Tally) -> Banner:
-    who = passes[0] if len(passes) == 1 else "the pipeline"
-    tried = f"Tried {amount(tally.tried, 'program')} in {language}"
-    fired = f"{who} fired on {tally.fired:,}"
-    if tally.found:
-        shrunk = "Here is the first that it got wrong, shrunk."
-        return Banner("bad", "Miscompilation found", [f"{tried}; {fired}. {shrunk}"])
-    if not tally.fired:
-        return Banner("open", "Nothing was tested", [f"{tried}, and {who} changed none of them."])
-    sentences = [f"{tried}; {fired}."]
-    if tally.undecided:
-        sentences.append(f"Of those, {tally.undecided:,} could not be decided.")
-    if tally.exhausted_size:
-        size = amount(tally.exhausted_size, "op")
-        sentences.append(f"They include all of the hunter's straight-line programs of {size}.")
-    sentences.append("This is not a proof: another program may still go wrong.")
-    return Banner("open", "No miscompilation found", [" ".join(sentences)])
