@@ -117,7 +117,7 @@ def test_the_pattern_that_a_hunt_offers_can_be_pasted():
 def test_the_lines_that_never_ran_are_shown():
     source = rule('Op("add", (x, Constant(0))) -> x', 'Op("sub", (x, _)) if x is op -> x')
     found = ukernel.hunt(made(source), programs=80)
-    assert "4 of its 5 lines ran. The others were not tested." in words(found)
+    assert "Of its 5 lines, 4 ran. The others were not tested." in words(found)
     assert [line.split()[0] for line in repr(found).splitlines() if line.endswith("never ran")] == [
         "7"
     ]

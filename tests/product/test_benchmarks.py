@@ -22,7 +22,7 @@ def benchmark(*arguments):
         ("scaling", "| Ten times the iterations |"),
         ("c", "| A cold `ukernel run`, of a program in C |"),
         ("start", "| A cold `ukernel check`, of MLIR |"),
-        ("hunter", "| The hunter | median"),
+        ("hunter", "| The hunter, on faults it was tuned on | 1 of 1 caught"),
         ("lessons", "| An explorer's update | of"),
         ("class", "| A class"),
     ],

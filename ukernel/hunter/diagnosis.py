@@ -6,9 +6,9 @@ does not exist. For any other line, we name the test that stood in its way.
 
 import ast
 import linecache
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
-from itertools import groupby
 from types import CodeType
 
 from ukernel.dialects.common.comparisons import PREDICATES
@@ -42,9 +42,10 @@ class Coverage:
 def coverage_of(observer: Observer, *, has_fired: bool) -> Coverage:
     ran = total = 0
     listings, reasons = [], []
-    by_file = sorted(observer.code.functions, key=lambda code: code.co_filename)
-    for file, group in groupby(by_file, key=lambda code: code.co_filename):
-        functions = list(group)
+    by_file: dict[str, list[CodeType]] = defaultdict(list)
+    for code in observer.code.functions:
+        by_file[code.co_filename].append(code)
+    for file, functions in by_file.items():
         lines = set().union(*map(_lines_in, functions))
         run = lines & set().union(*map(observer.lines_run, functions))
         ran, total = ran + len(run), total + len(lines)

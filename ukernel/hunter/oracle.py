@@ -17,6 +17,7 @@ from ukernel.inputs.samples import sample, sample_at_every_pointer
 from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.ir.types import POINTER, MemRefType
 from ukernel.semantics.settings import Semantics
+from ukernel.semantics.values import Undefined
 
 # A program that needs more work than this is left undecided: another is cheaper.
 _QUICK, _FULL = Budget(0.002), Budget(0.02)
@@ -83,7 +84,13 @@ class Oracle:
             return _outcome(run(_few_callers(domain, source, target)), False)
         is_whole = domain.size <= _MOST_INPUTS
         self.work += 0 if is_whole else 2
-        found = run(domain if is_whole else sample(domain, functions, _SAMPLE))
+        # A wide undef has too many picks to run. The full check covers it.
+        narrow = (
+            a.without(Undefined) if max(a.widths, default=0) > 6 else a for a in domain.arguments
+        )
+        found = run(
+            domain if is_whole else sample(domain.with_arguments(narrow), functions, _SAMPLE)
+        )
         # An argument that only the target uses twice is also tried as a set of two numbers.
         names = {*needing_sets(source, target, domain)} - {*needing_sets(source, source, domain)}
         if names and not found.witness:

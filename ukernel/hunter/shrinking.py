@@ -23,10 +23,11 @@ from ukernel.hunter.drafts import (
     uses_in,
     widths_of,
 )
-from ukernel.ir.types import IntegerType
+from ukernel.ir.types import IntegerType, is_index
 
 # The width that a reader follows best.
 _PLAINEST = 4
+_FEW_ARGUMENTS = 3
 
 
 def smaller(draft: Draft) -> Iterator[Draft]:
@@ -67,7 +68,7 @@ def _unwrapped(draft: Draft, place: Place) -> Iterator[Draft]:
 
 
 def _plainer(draft: Draft) -> Iterator[Draft]:
-    """With as many lines, but fewer flags and arguments, and smaller numbers."""
+    """With as many lines, but fewer flags, constants and arguments, and smaller numbers."""
     yield from (scaled(draft, width) for width in (_PLAINEST, 8, 16))
     yield resized(draft, {1: _PLAINEST})
     arguments = arguments_of(draft)
@@ -78,13 +79,15 @@ def _plainer(draft: Draft) -> Iterator[Draft]:
         if line.bodies and len(line.bodies[-1]) == 1 and line.kind == "if":
             yield spliced(draft, place.path, line.having(style="short"))
         for at, use in enumerate(line.operands):
-            if use.what in UNKNOWNS:
-                yield spliced(draft, place.path, line.using(at, Use(use.type, "known")))
+            # An argument makes a better example than a constant that plays no part.
+            if use.is_literal and not is_index(use.type):
+                new = Use(use.type, f"at {place.path} {at}")
+                yield spliced(draft, place.path, line.using(at, new))
     for use in dict.fromkeys(uses_in(draft)):
         if isinstance(use.what, int) and isinstance(use.type, IntegerType):
             numbers = [n for n in (0, 1, 2, -1, 3) if abs(n) < abs(use.what)]
             yield from (substituted(draft, {use: Use(use.type, n)}) for n in numbers)
-    for at, use in enumerate(arguments):
+    for at, use in enumerate(arguments) if len(arguments) > _FEW_ARGUMENTS else ():
         yield from (substituted(draft, {use: u}) for u in arguments[:at] if u.type == use.type)
 
 
@@ -97,6 +100,7 @@ def _complexity(draft: Draft) -> tuple[int, ...]:
         sum(use.what in UNKNOWNS for use in uses),
         abs(widths[0] - _PLAINEST) if widths[0] not in (2, 3) else 0,
         widths[-1],
+        sum(use.is_literal for use in uses),
         len(arguments_of(draft)),
         sum(abs(use.what) for use in uses if isinstance(use.what, int)),
         sum(line.attributes.get("style", "short") != "short" for line in lines),

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ukernel.hunter.diagnosis import Coverage
+from ukernel.hunter.diagnosis import Coverage, SourceLine
 from ukernel.hunter.oracle import Outcome
 from ukernel.hunter.search import Tally
 from ukernel.phrases import Word, amount
-from ukernel.views.document import Banner, CodeLine, Document, Listing, Paragraph, prose
+from ukernel.views.document import Banner, Cell, CodeLine, Document, Fold, Listing, Paragraph, prose
 
 _MOST_REASONS = 6
 
@@ -25,10 +25,12 @@ def fruitless_view(
 ) -> Document:
     """`notes` say which ops were written, or could not be."""
     if tally.fired:
-        lines = f"{coverage.ran} of its {amount(coverage.total, 'line')} ran."
+        lines = f"Of its {amount(coverage.total, 'line')}, {coverage.ran} ran."
         lines += " The others were not tested." * (coverage.ran < coverage.total)
         words = f"{_tried(language, tally)}. {_evidence(who, tally)} {lines} This is not a proof: "
-        banner = Banner("open", "No miscompilation found", [words + "another may still go wrong."])
+        banner = Banner(
+            "open", "No miscompilation found", [words + "another program may still go wrong."]
+        )
     else:
         words = f"{_tried(language, tally)}, and {who} changed none of them."
         banner = Banner("open", "Nothing was tested", [words])
@@ -56,11 +58,17 @@ def _evidence(who: str, tally: Tally) -> str:
 
 
 def _listings(coverage: Coverage) -> Document:
-    """The learner's code, with a mark on each line that ran, and on each that did not."""
-    notes = {True: [[Word("ran", "note")]], False: [["never ran"]], None: []}
-    lines = [
-        CodeLine(each.text, each.number, "culprit" * (each.has_run is False), notes[each.has_run])
-        for listing in coverage.listings
-        for each in listing
-    ]
-    return [Listing(lines)] if lines else []
+    """The learner's functions, with a mark on each line that ran, and on each that did not."""
+    notes: dict[bool | None, Cell] = {
+        True: [[Word("ran", "note")]],
+        False: [["never ran"]],
+        None: [],
+    }
+
+    def shown(line: SourceLine) -> CodeLine:
+        mark = "culprit" if line.has_run is False else ""
+        return CodeLine(line.text, line.number, mark, notes[line.has_run])
+
+    listings: Document = [Listing([*map(shown, lines)]) for lines in coverage.listings]
+    is_all = listings and coverage.ran == coverage.total
+    return [Fold("The lines that ran", listings)] if is_all else listings
