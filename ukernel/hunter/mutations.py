@@ -137,8 +137,8 @@ class Mutations:
 
     def with_literals(self, words: Iterable[Word]) -> Iterator[Draft]:
         """An operand becomes a constant, or undef or poison if that is among the words."""
-        unknowns = [each for each in self.vocabulary.unknowns if each in words]
-        for literal, (place, at) in product([2, *unknowns], reversed(self.slots)):
+        literals: list[Word] = [2, *(each for each in self.vocabulary.unknowns if each in words)]
+        for literal, (place, at) in product(literals, reversed(self.slots)):
             old = place.line.operands[at]
             if isinstance(old.type, IntegerType | FloatType):
                 what = 1 if literal == 2 and old.type == I1 else literal

@@ -59,9 +59,14 @@ class Oracle:
             steps = (source.length + target.length) * (3 if source.has_loops else 1)
             self.work += 2 + steps / 12
             if budget is None:
-                return self._run(source, target, steps)
-            self.work += 50 + steps
-            return _outcome(judge_pair(source, target, self.inputs, "auto", budget).finding, True)
+                outcome, usual = self._run(source, target, steps), 4
+            else:
+                found = judge_pair(source, target, self.inputs, "auto", budget).finding
+                outcome, usual = _outcome(found, is_whole=True), 50 + steps
+                self.work += usual
+            # A check that gave up has used all that it was allowed.
+            self.work += 4 * usual * (outcome is Outcome.UNDECIDED)
+            return outcome
         except (NotModeled, InvalidRequest):
             return Outcome.UNDECIDED
         finally:

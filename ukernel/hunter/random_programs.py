@@ -129,7 +129,8 @@ class Scene:
         spare = [x.result for x in lines if x.result and x.result not in used]
         fitting = [use for use in spare if use.type == type or self.depth == 0]
         fitting = [use for use in fitting if use.type != self.pointer_type]
-        result = fitting[-1] if fitting and self.chance(0.95) else type and self.value(type, 0.4)
+        result = self.value(type, 0.4) if type else None
+        result = fitting[-1] if fitting and self.chance(0.95) else result
 
         def settled(line: Line) -> Line:
             if line.result not in spare or line.result in (result, *self.pointers):
@@ -207,7 +208,7 @@ class Scene:
 
     def construct(self, kind: str, operands: Sequence[Use], type: Type | None) -> Line:
         style = self.random.choice(styles_of(kind, self.words.language) or [""])
-        result = type and self.words.fresh(type)
+        result = self.words.fresh(type) if type else None
         return Line(kind, tuple(operands), result, {"style": style}, fate=Fate.KEPT)
 
     def result_type(self) -> Type | None:

@@ -118,7 +118,7 @@ class Vocabulary:
         definition = None if meaning == "call" else self.definition_for(meaning)
         if meaning == "read_element":
             definition = definitions(self.language)["memref.load"]
-        return Line(meaning, uses, type and self.fresh(type), attributes, definition)
+        return Line(meaning, uses, self.fresh(type) if type else None, attributes, definition)
 
     def makers(self, name: str, type: Type, usual: IntegerType) -> list[Line]:
         """The ways for an op to give a value of this type. Any other integer that it takes has the

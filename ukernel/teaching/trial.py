@@ -61,8 +61,8 @@ class Answer:
     def run(self, program: str) -> tuple[str, Observation]:
         match self.ask(program):
             case [str(text), steps, paths, asked]:
-                numbers = (frozenset(map(hash, _words(x, _MOST_STEPS))) for x in (steps, paths))
-                return shortened(text, 100_000), Observation(*numbers, tuple(_words(asked)))
+                seen = Observation(_numbers(steps), _numbers(paths), tuple(_words(asked)))
+                return shortened(text, 100_000), seen
         raise InvalidRequest("it wrote to the grader's pipe.")
 
     def apply(self, program: str) -> str:
@@ -72,6 +72,10 @@ class Answer:
 def _words(given: object, most: int = MOST_WORDS) -> list[Word]:
     listed = given[:most] if isinstance(given, list) else []
     return [each for each in listed if isinstance(each, str | int)]
+
+
+def _numbers(given: object) -> frozenset[int]:
+    return frozenset(each for each in _words(given, _MOST_STEPS) if isinstance(each, int))
 
 
 @contextmanager

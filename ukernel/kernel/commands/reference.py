@@ -21,7 +21,11 @@ _TOPICS = ("passes", "graphs", "ops", "claims")
 _NOT_INSTRUCTIONS = {"constant", "global", "poison", "struct", "undef"}
 _PHI = """The value listed for the block that control came from. All the phis of a block take
     their values at once: they are its arguments, so they have no traits."""
-_PHI_VIEW = [Paragraph(["phi (LLVM IR)"], "heading"), Paragraph(prose(_PHI)), marked(PHI, {7})]
+_PHI_VIEW: Document = [
+    Paragraph(["phi (LLVM IR)"], "heading"),
+    Paragraph(prose(_PHI)),
+    marked(PHI, {7}),
+]
 
 
 @command("%source NAME", keywords=lambda: [*PASSES, *all_ops()], example="%source udiv")
