@@ -387,6 +387,7 @@ def test_an_invalid_use_is_refused_at_its_line(line, message):
         ("", "return 'a'", 3, "an integer is needed"),
         ("", "m.ub_if(b)", 3, "a condition is a comparison"),
         ("", "m.ubif(b == 0)", 3, "Did you mean ub_if"),
+        ("", "return a.sdiv(b)", 3, "an integer has no sdiv. It has resize, signed"),
         ("", "return c", 3, "NameError"),
         (", '(T, T) -> (T, i1)'", "return a", 3, "a tuple of 2 values"),
         (", '(T) -> T'", "return a", 1, "do not fit the parameters (m, a, b)"),
@@ -528,3 +529,10 @@ def test_a_table_compares_meanings_and_leaves_the_op_as_it_was():
     table = ukernel.design_table("toy.div", [lenient, harsh], {"lower": lowering})
     assert [table["lower", name].verdict for name in ("lenient", "harsh")] == ["wrong", "refines"]
     assert "abort" in ukernel.check(lowering).reason
+    # A report finds this out late, by further checks, which must use the meaning of its column.
+    hoisted = "%q = toy.div %a, %b : i2\n%r = scf.if %c -> i2 {\nscf.yield %q : i2\n} else {"
+    guarded = "%r = scf.if %c -> i2 {\n%q = toy.div %a, %b : i2\nscf.yield %q : i2\n} else {"
+    sides = (f"{side}\nscf.yield %a : i2\n}}" for side in (guarded, hoisted))
+    hoisting = {"hoist": pair("%a: i2, %b: i2, %c: i1", "i2", *sides)}
+    (report,) = ukernel.design_table("toy.div", [lenient], hoisting, inputs="no-poison").values()
+    assert report.verdict == "refines" and not report.rests_on

@@ -15,7 +15,7 @@ from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.ir.nodes import Constant, Op
 from ukernel.ir.our_choices import INDEX_WIDTH, reversing
-from ukernel.ir.registry import Language
+from ukernel.ir.registry import Language, OwnOps
 from ukernel.ir.types import element_of, is_index
 from ukernel.linking.interface import Mismatch
 from ukernel.phrases import Phrase, plain
@@ -121,8 +121,10 @@ class Report(Drawn):
         sides, found = (self._comparison.source, self._comparison.target), dict[str, str]()
         choices = [choice for side in sides for choice in side.our_choices]
         choices += [INDEX_WIDTH] * any(_shows_index_width(op) for s in sides for op in s.ops())
+        own_ops = {**self.source._own_ops, **self.target._own_ops}
         for choice in dict.fromkeys(choices):
-            with reversing(choice):
+            # The user may have redefined an op since the check.
+            with reversing(choice), OwnOps(own_ops).in_force():
                 other = self.verdict if choice.rule in found else self._check_again(self)
             if other not in (self.verdict, "unknown"):
                 found[choice.rule] = _RESTS_ON.format(choice=choice, verdict=other)

@@ -160,6 +160,10 @@ class Term:
             "m.choose; to count up to it, m.loop."
         )
 
+    def __getattr__(self, name: str) -> NoReturn:
+        known = ", ".join(each for each in dir(self) if not each.startswith("_"))
+        raise AttributeError(f"an integer has no {name}. It has {known}.")
+
     def __repr__(self) -> str:
         if self._number is None:
             return f"<any i{self.width}>"
