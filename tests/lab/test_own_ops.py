@@ -304,6 +304,11 @@ def test_passes_go_by_the_traits():
         assert ukernel.parse(program).apply("cse", "dce").text.count("toy.div") == left
 
 
+def test_an_unspecified_result_is_not_taken_for_the_same_in_all_lanes():
+    divide("unspecified", "pure")
+    assert "%r" in repr(ukernel.parse(QUOTIENT).uniformity().divergent)
+
+
 def rounding():
     @define_op("toy.round", "(T) -> U", format="$mode $x attr-dict `:` type($x) `to` type($result)")
     def round_(m, x, *, mode: Literal["up", "down"], by: int = 1, tag: str = "", exact=False):

@@ -90,6 +90,8 @@ class UniformityAnalysis:
             return f"it depends on {differing[0]}"
         if not has_no_effects(op) or op.name == "call":
             return f"{op.spelling} may give each lane something else"
+        if op.definition.is_own:
+            return f"no trait says that {op.spelling} leaves a lane no choice"
         is_float = any(isinstance(t, FloatType) for v in op.results for t in leaf_types(v.type))
         takes_float = any(isinstance(t, FloatType) for v in op.operands for t in leaf_types(v.type))
         if op.operands and (is_float or (takes_float and (op.flags or name != "fcmp"))):
