@@ -33,6 +33,10 @@ from ukernel.views.words import error_sentence
 # A pipeline has dozens of steps, so each gets a share of the effort of one check. A function that
 # has used up its share will most likely do so at the next step too, and so moves down this list.
 _SHARES = (1 / 2, 1 / 8, 1 / 32, 1 / 32, 1 / 128)
+_OTHERS_CODE = (
+    "The step adds promises to functions that are only declared, from what LLVM knows of the C "
+    "library. ukernel cannot confirm them all."
+)
 _PRIVATE_STATE = (
     "The step may rest on the values that the static {names} can ever hold. It is right on the "
     "first call, and later calls are not modeled."
@@ -173,10 +177,17 @@ def _judgments(
                 yield Judgment("", None, error_sentence(outcome))
             elif outcome._cause and share != _SHARES[0]:
                 continue  # It is about no one function, and so came with the first share too.
+            elif outcome.verdict != "refines" and _are_declarations(changed, source, target):
+                yield Judgment(outcome._subject, None, _OTHERS_CODE)
             elif outcome.verdict == "wrong" and not after.dump.functions:
                 yield _in_a_reachable_state(outcome, options)
             else:
                 yield Judgment(outcome._subject, outcome)
+
+
+def _are_declarations(names: set[str], *programs: Program) -> bool:
+    functions = (program._module.functions.get(name) for program in programs for name in names)
+    return all(function and function.is_declaration for function in functions)
 
 
 def _in_a_reachable_state(report: Report, options: dict[str, Any]) -> Judgment:

@@ -14,6 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from ukernel.analysis.calls import reachable_from
+from ukernel.analysis.memory.accesses import accesses_of
 from ukernel.api.checking import check
 from ukernel.api.obligations import for_any_function
 from ukernel.api.program import Program
@@ -29,6 +30,7 @@ from ukernel.inputs.domain import Domain, Input, domain_of
 from ukernel.inputs.samples import telling_input
 from ukernel.ir.errors import NotModeled, UkernelError, source_of
 from ukernel.ir.nodes import Function, Op
+from ukernel.linking.drivers import first_calls
 from ukernel.linking.symbols import symbols_of
 from ukernel.pipeline.face_value import at_face_value
 from ukernel.pipeline.losses import Feature, comes_too_late, lost_between
@@ -40,7 +42,6 @@ from ukernel.semantics.values import Cause
 from ukernel.views.words import error_sentence
 
 _MOST_CASES = 3
-_LAYOUTS = (Circumstance.LAID_UPWARD, Circumstance.LAID_DOWNWARD)
 # Of the effort: the share for the search for inputs, and those that a first run tries in turn.
 _SHARE = 1 / 4
 _SHARES = (1 / 256, 1 / 16, 1)
@@ -167,7 +168,7 @@ class Case:
         lost = lost_between(self._functions(before.stage), self._functions(after.stage))
         if since < step.number - 1:
             lost = lost_between(self._functions(step.before), self._functions(step.after))
-        late = (each for each in lost for op in before.culprits if _is_late(each, op))
+        late = (each for each in lost for op in before.culprits if _is_late(each, op, before))
         plain = None
         if before.causes and (twin := self.at_face_value):
             old, new = twin.after(step.number - 1), twin.after(step.number)
@@ -195,8 +196,7 @@ class Case:
         """
         for share in _SHARES:
             outcome = self._run(self.start, self.question.effort * share)
-            limit = outcome.behaviors.limit
-            if limit is None or limit.remedy is not Remedy.MORE_EFFORT:
+            if not _ran_out(outcome.behaviors):
                 break
         return outcome, self.question.effort * min(1, 4 * share)
 
@@ -205,17 +205,24 @@ class Case:
             if not isinstance(program := stage.reading, Program):
                 raise program
             program = at_face_value(program) if self.is_at_face_value else program
-            executable = _executable(program[self.function], self.question)
+            executable = _executable(program[self.function], self.start, self.question)
             # The first stage's domain says where the buffers lie, and so must serve for all.
             is_given = bool(self.input or self.domain.chosen)
             given = Input(self.input.items(), self.domain) if is_given else None
             domain = domain_of(list(executable.plans), executable.semantics, given)
-            survey = Survey(executable, domain, domain, Budget(effort), "auto")
             if self.layout:
-                survey = dict(other_cases(survey, survey)).get(self.layout, survey)
-            return Outcome(stage, survey.at(self.input if is_given else telling_input(domain)))
+                domain = replace(domain, is_placed=True, locals=self.domain.locals)
+            survey = Survey(executable, domain, domain, Budget(effort), "auto")
+            found = survey.at(self.input if is_given else telling_input(domain))
+            # Other layouts may give other behaviors, but this case is about the one.
+            is_placed = self.layout and found and found.limit and not _ran_out(found)
+            return Outcome(stage, BehaviorSet(found) if is_placed else found)
         except UkernelError as error:
             return Outcome(stage, BehaviorSet(), error_sentence(error))
+
+
+def _ran_out(behaviors: BehaviorSet) -> bool:
+    return behaviors.limit is not None and behaviors.limit.remedy is Remedy.MORE_EFFORT
 
 
 def _is_worth_telling(turn: Turn) -> bool:
@@ -229,14 +236,27 @@ def _is_worth_telling(turn: Turn) -> bool:
     return turn.before.faults != turn.after.faults
 
 
-def _is_late(feature: Feature, culprit: Op) -> bool:
-    return feature.kind == "test" and comes_too_late(feature.op, culprit)
+def _is_late(feature: Feature, culprit: Op, outcome: Outcome) -> bool:
+    # Of the faults of an access, a test can catch only a null pointer.
+    is_caught = not accesses_of(culprit) or any("null" in reason for reason, _ in outcome.faults)
+    return feature.kind == "test" and is_caught and comes_too_late(feature.op, culprit)
 
 
-def _executable(program: Program, question: Question) -> Executable:
+def _executable(program: Program, start: Stage, question: Question) -> Executable:
     """Outcomes are those of the world in which allocation succeeds. Verdicts cover both."""
+    if _has_private_state(start, program.name):
+        program = program._called_by(first_calls(program._module, [program._function], []))
     executable = program._executable(program._semantics(question.semantics))
     return executable.never_failing() if executable.may_fail_to_allocate else executable
+
+
+def _has_private_state(start: Stage, name: str) -> bool:
+    """Most values of a static variable never occur, so then only a first call is followed."""
+    assert start.program is not None
+    module, symbols = start.program._module, symbols_of(start.program._module)
+    needed = start.needed_by(module.functions[name]) & module.globals.keys()
+    is_private = (not (module.globals[n].is_constant or symbols[n].is_public) for n in needed)
+    return not module.functions[name].runs_first and any(is_private)
 
 
 def cases_of(start: Stage, steps: Sequence[JudgedStep], question: Question) -> list[Case]:
@@ -276,19 +296,26 @@ class _Search:
         first = self.start.program[name]
         choice = inputs if read_choice(inputs)[0] else f"{_PLAIN} {for_any_function(inputs)}"
         try:
-            ours = _executable(first, self.question)
+            ours = _executable(first, self.start, self.question)
             domain = domain_of(list(ours.plans), ours.semantics, choice)
         except NotModeled:
             return [self._case(name, Domain(()), Input(()))]
         found = [self._case(name, domain, telling_input(domain))]
         if domain.size == 1 and found[0].first.behaviors.limit:
-            placed = (replace(found[0], layout=each, _outcomes={}) for each in _LAYOUTS)
+            survey = Survey(ours, domain, domain, Budget(self.question.effort * _SHARE), "auto")
+            placed = (
+                replace(found[0], layout=layout, domain=other.domain, _outcomes={})
+                for layout, other in other_cases(survey, survey)
+            )
             found = [case for case in placed if case.first.is_known and case.first.causes] or found
         last = self.steps[-1].after.program if self.steps else None
         if domain.size == 1 or last is None or name not in last.functions:
             return found
         with suppress(UkernelError):
-            found = list(self._in_a_sample(ours, last[name], name, choice)) or found
+            sampled = self._in_a_sample(ours, last[name], name, choice)
+            # Any function that takes a pointer has UB for some caller, and that is no news.
+            found = [case for case in sampled if case.turns or not case.domain.buffers] or found
+            is_thorough &= not _has_private_state(self.start, name)
             if is_thorough and not any(case.differs for case in found):
                 found[:0] = self._by_the_solver(first, last[name], choice)
         return sorted(found, key=lambda case: not case.turns)
@@ -300,7 +327,7 @@ class _Search:
         self, ours: Executable, last: Program, name: str, choice: InputChoice
     ) -> Iterator[Case]:
         """The simplest input for each fault, and for a difference that no fault explains."""
-        ours, theirs = on_equal_terms(ours, _executable(last, self.question))
+        ours, theirs = on_equal_terms(ours, _executable(last, self.start, self.question))
         domain, budget = shared_domain(ours, theirs, choice), Budget(self.question.effort * _SHARE)
         comparison = Comparison(ours, theirs, domain, budget, "auto", Finding("sample"), True)
         old, new = (survey.table for survey in comparison.surveys)
@@ -312,7 +339,7 @@ class _Search:
                 groups.setdefault((before == after, frozenset(faults)), []).append(at)
         seen = set()
         for is_same, causes in sorted(groups, key=lambda key: key[0]):
-            if causes not in seen and len(seen) < _MOST_CASES:
+            if causes not in seen and len(seen) < 2 * _MOST_CASES:
                 seen.add(causes)
                 simplest = old.grid.simplest(np.array(groups[is_same, causes]))
                 yield self._case(name, domain, old.grid.input(simplest))
