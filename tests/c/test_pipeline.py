@@ -123,12 +123,12 @@ def test_a_step_that_cannot_be_read_stops_nothing_and_a_renaming_is_no_step():
     assert "Step 1 could not be judged" in text_of(pipeline)
 
 
-@pytest.mark.parametrize(("result", "verdict"), [(3, "unknown"), (4, "wrong")])
-def test_a_pass_on_the_module_may_know_what_a_static_variable_holds(result, verdict):
+@pytest.mark.parametrize(("mask", "verdict"), [(3, "unknown"), (1, "wrong")])
+def test_a_pass_on_the_module_may_know_what_a_static_variable_holds(mask, verdict):
     module = """@g = internal global i8 3
-    define void @set() {{ store i8 3, ptr @g  ret void }}
-    define i8 @f() {{ %v = load i8, ptr @g  ret i8 {} }}"""
-    assert of_texts(module.format("%v"), module.format(result), functions=()).verdict == verdict
+    define void @set(i8 noundef %x) {{ %low = and i8 %x, 3  store i8 %low, ptr @g  ret void }}
+    define i8 @f() {{ %v = load i8, ptr @g  %r = and i8 %v, {}  ret i8 %r }}"""
+    assert of_texts(module.format(-1), module.format(mask), functions=()).verdict == verdict
 
 
 def test_steps_on_the_whole_module_are_judged_through_the_callers():

@@ -18,7 +18,7 @@ from ukernel.ir.registry import Language
 from ukernel.linking.structural_equality import outlines_of
 from ukernel.syntax.pasted import code_in
 
-_TRIPLE = re.compile(r'target triple = "[^"]*"')
+_TARGET = re.compile(r'^target (?:triple|datalayout) = "[^"]*"', re.MULTILINE)
 
 
 @dataclass(eq=False)
@@ -95,8 +95,8 @@ def read_stage(dump: Dump) -> Stage:
 def _as_the_user_wrote_it(text: str, start: Stage) -> Stage:
     """The first stage in the user's own text if that says the same, so that line numbers hold."""
     # clang gives its own target to a module that names none. It goes on the first line.
-    if "target triple" not in text and (triple := _TRIPLE.search(start.dump.ir)):
-        text = f"{triple[0]} {text}"
+    if not re.search(r"\btarget (triple|datalayout)", text):
+        text = " ".join([*_TARGET.findall(start.dump.ir), text])
     own = read_stage(Dump(start.dump.pass_name, (), text))
     if own.program is None or start.program is None or own.changes_since(start):
         return start
