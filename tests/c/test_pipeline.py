@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from programs import program as seeded_program
 
 import ukernel
+from programs import program as seeded_program
 from ukernel.cli import main
 from ukernel.frontends import clang, optimizer, store
 from ukernel.kernel import commands  # noqa: F401

@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from ukernel.api.checking import check, each_report
+from ukernel.api.checking import _check_pair, each_report
 from ukernel.api.excuses import known_flaw
 from ukernel.api.obligations import Pair
 from ukernel.api.program import Program
@@ -180,7 +180,7 @@ def _judgments(
             elif outcome.verdict != "refines" and _are_declarations(changed, source, target):
                 yield Judgment(outcome._subject, None, _OTHERS_CODE)
             elif outcome.verdict == "wrong" and not after.dump.functions:
-                yield _in_a_reachable_state(outcome, options)
+                yield _in_a_reachable_state(outcome)
             else:
                 yield Judgment(outcome._subject, outcome)
 
@@ -190,7 +190,7 @@ def _are_declarations(names: set[str], *programs: Program) -> bool:
     return all(function and function.is_declaration for function in functions)
 
 
-def _in_a_reachable_state(report: Report, options: dict[str, Any]) -> Judgment:
+def _in_a_reachable_state(report: Report) -> Judgment:
     """A check lets a static variable hold anything. But a pass on the whole module sees every
     store to it, and may count on more. So such a fault is believed only if a first call shows it.
     """
@@ -208,11 +208,11 @@ def _in_a_reachable_state(report: Report, options: dict[str, Any]) -> Judgment:
         return judgment
     reads = public_state([(sides[0]._function, sides[1]._function)])
     try:
-        first = check(
-            *(p._called_by(first_calls(p._module, [p._function], reads)) for p in sides), **options
-        )
+        ours, theirs = (p._called_by(first_calls(p._module, [p._function], reads)) for p in sides)
     except NotModeled as error:
         return Judgment(judgment.symbol, None, error_sentence(error))
+    semantics = outcome.source.requested, outcome.target.requested
+    first = _check_pair(ours, theirs, None, semantics, outcome.engine, outcome.budget)
     if first.verdict != "refines":
         return replace(judgment, report=first)
     return Judgment(judgment.symbol, None, _PRIVATE_STATE.format(names=", ".join(names)))

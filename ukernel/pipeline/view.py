@@ -94,7 +94,9 @@ class PipelineView:
             headline = f"{level} {deed}, in step {turn.step.number}: {turn.step.name}"
             if not case.first.causes:
                 return Banner("good", headline, [f"{wording.CHOICE_ALLOWS} {tally}"])
-            return Banner("alert", headline, ["It may, because ", *_fault(case), f" {tally}"])
+            return Banner(
+                "alert", headline, ["That is allowed, because ", *_fault(case), f" {tally}"]
+            )
         for case in (case for case in self.cases if case.first.causes):
             if not case.last.is_known or not case.first.is_known:
                 headline = f"The program has {wording.fault_noun(case)}"

@@ -14,6 +14,7 @@ from ukernel.semantics.behaviors import Behavior, UndefinedBehavior, because, ca
 from ukernel.semantics.values import Cause
 from ukernel.views.contrast import idle_buffers
 from ukernel.views.document import Cell, prose
+from ukernel.views.source_code import has_source
 from ukernel.views.words import set_lines
 
 MOST_LOSSES = 4
@@ -48,7 +49,11 @@ def reason_for(step: JudgedStep) -> Phrase:
 
 
 def said_of(judgment: Judgment) -> Phrase:
-    return [f"For @{judgment.symbol}: " if judgment.symbol else "", *judgment.reason]
+    first, *rest = judgment.reason
+    # The reason is written to follow the word "Refines".
+    if isinstance(first, str) and first.startswith("But only"):
+        first = first.replace("But", "It refines, but", 1)
+    return [f"For @{judgment.symbol}: " if judgment.symbol else "", first, *rest]
 
 
 def notation_for(case: Case) -> Notation:
@@ -58,6 +63,9 @@ def notation_for(case: Case) -> Notation:
 
 def call_of(case: Case) -> Phrase:
     input = notation_for(case).input(case.input)
+    assert case.start.program is not None
+    if has_source(case.start.program._module.functions[case.function]):
+        input = [part.lstrip("%@") if isinstance(part, str) else part for part in input]
     layout = (
         [f" (with its variables side by side, in {_ORDERS[case.layout]})"] if case.layout else []
     )
