@@ -151,7 +151,11 @@ def _in_c(cell: str, typed: str) -> Iterable[str]:
     if typed.startswith("%"):
         return COMMANDS
     headers = (HEADERS / name for name in re.findall(r"#\s*include\s*<(\w+\.h)>", cell))
-    texts = [cell, _C_KEYWORDS, *(path.read_text() for path in headers if path.exists())]
+    texts = [
+        cell,
+        _C_KEYWORDS,
+        *(path.read_text(encoding="utf-8") for path in headers if path.exists()),
+    ]
     code = re.sub(r'(?s)/\*.*?\*/|//[^\n]*|"[^"\n]*"', "", "\n".join(texts))
     return re.findall(r"\b[A-Za-z]\w+", code)
 
