@@ -127,3 +127,15 @@ func.func @f(%m: memref<?xi32>, %n: index) -> i32 {
 def test_a_loop_of_any_length_is_proved_by_induction(option):
     report = after(SUM, option)
     assert (report.verdict, report.method) == ("refines", "induction")
+
+
+@pytest.mark.parametrize(("row", "verdict"), [("%i", "refines"), ("%c0", "wrong")])
+def test_tiles_of_a_parallel_loop_race_only_if_its_iterations_did(row, verdict):
+    constants = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 6))
+    store = f"memref.store %x, %m[{row}, %j] : memref<6x6xi8>"
+    header = f"func.func @f(%m: memref<6x6xi8>, %x: i8) {{\n{constants}"
+    nest = f"affine.for %i = 0 to 6 {{ affine.for %j = 0 to 6 {{ {store} }} }}"
+    parallel = f"scf.parallel (%i, %j) = (%c0, %c0) to (%c6, %c6) step (%c1, %c1) {{ {store} }}"
+    source, target = (f"{header}\n{loop}\nreturn\n}}" for loop in (nest, parallel))
+    tiled = mlir_opt(target, "--scf-parallel-loop-tiling=parallel-loop-tile-sizes=4,4")
+    assert ukernel.check(ukernel.parse(source), ukernel.parse(tiled)).verdict == verdict

@@ -9,7 +9,7 @@ had UB. engines/judge/static_loops.py compares two records. Whatever this simple
 follow, such as a branch on an input, raises `NotStatic`.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
@@ -238,6 +238,9 @@ class Run:
         self.side, self.names, self.work, self.followed = side, names, work, choices
         self.record = Record()
         self.memory = _Memory(names, self.record)
+        # For each mark of shadow memory and each object, the offsets of the elements that have it.
+        self._marks = defaultdict[int, defaultdict[int, set[int]]](lambda: defaultdict(set))
+        self._sizes_marked: dict[int, int] = {}
         self._folded: dict[Hashable, Sequence[Datum]] = {}
 
     def finish(self) -> Record:
@@ -354,11 +357,8 @@ class Run:
                 return [memory.add(_Object(step.kind, filler, allocation=allocation))]
             case steps.Release():
                 memory.release(*_numbers(read))
-            case shadow_memory.Shadowing() if self.followed is not None:
-                # A source that is taken to have no data race only allows less.
-                if getattr(step, "is_clash", True):
-                    return [0] * len(step.writes)
-                raise NotStatic
+            case shadow_memory.Shadowing():
+                return self._shadow(step, _numbers(read))
             case steps.GiveUpIf() if read == [0]:
                 pass
             case _ if not isinstance(step, OpenQuestion):
@@ -388,6 +388,43 @@ class Run:
             raise _CertainUB
         is_poison = any(holds for holds, _ in machine.poison)
         return [self.names.poison] * len(results) if is_poison else results
+
+    def _shadow(self, step: shadow_memory.Shadowing, read: Sequence[int]) -> list[Datum]:
+        """Looks for data races. Those that need two arguments to overlap are not seen, which only
+        takes UB away. That is safe in a source, but not in a target."""
+        marks = self._marks
+        match step, read:
+            case shadow_memory.Forget(), _:
+                for mark in step.marks:
+                    marks.pop(mark, None)
+            case shadow_memory.CopyMarks(), _:
+                for id, offsets in marks[step.old].items():
+                    marks[step.new][id] |= offsets
+            case shadow_memory.SetMark(is_set=True), (id, offset, size, 1) if self._is_element(
+                id, size
+            ):
+                marks[step.mark][id].add(offset)
+            case shadow_memory.FindMark(is_clash=True), (id, offset, size, 1) if self._is_element(
+                id, size
+            ):
+                marked = (
+                    self.memory.objects[n] for mark in step.marks for n in marks[mark] if n != id
+                )
+                is_shared = self.memory.objects[id].kind is ObjectKind.ARGUMENT
+                if (
+                    self.followed is None
+                    and is_shared
+                    and any(o.kind is ObjectKind.ARGUMENT for o in marked)
+                ):
+                    raise NotStatic
+                return [int(any(offset in marks[mark].get(id, ()) for mark in step.marks))]
+            case _:
+                raise NotStatic
+        return []
+
+    def _is_element(self, id: int, size: int) -> bool:
+        """Whether all marks on the object have this size. Then two meet only if they coincide."""
+        return self._sizes_marked.setdefault(id, size) == size
 
     def _chosen(self, among: Datum) -> Datum:
         """Each choice of the target is a new one. The source's nth repeats the target's nth."""
