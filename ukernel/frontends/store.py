@@ -1,6 +1,6 @@
 """What clang printed for the lessons' programs, so that they run without a compiler.
 
-`stored/` has a folder for each lesson. A file there holds one job and its output, and is named by
+Each lesson has a folder of its own. A file there holds one job and its output, and is named by
 a hash of the job. So an edited program, or other flags, are simply not found. `make notebooks`
 writes the files.
 """
