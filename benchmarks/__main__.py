@@ -11,7 +11,17 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import baselines, c_programs, classroom, cold_start, hunter, lessons, pairs, scaling
+from benchmarks import (
+    baselines,
+    c_programs,
+    classroom,
+    cold_start,
+    hunter,
+    lessons,
+    loops,
+    pairs,
+    scaling,
+)
 from benchmarks.measuring import ROOT, Options, in_new_process, table
 
 PARTS = {
@@ -19,6 +29,7 @@ PARTS = {
     "hard": partial(pairs.compare, ["hard"], 25),
     "wide": partial(pairs.compare, ["wide", "mlir-wide"], 1),
     "open": partial(pairs.compare, ["pointers", "calls"], 1),
+    "loops": loops.measure,
     "baselines": partial(in_new_process, baselines.measure),
     "scaling": scaling.measure,
     "start": cold_start.measure,

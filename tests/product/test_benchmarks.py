@@ -18,6 +18,7 @@ def benchmark(*arguments):
     ("part", "row"),
     [
         ("wide", "| Of those pairs, decided | 2 of 2 |"),
+        ("loops", "| Loops against a real pass |"),
         ("baselines", "| Three bytes through ten ops |"),
         ("scaling", "| Ten times the iterations |"),
         ("c", "| A cold `ukernel run`, of a program in C |"),

@@ -392,6 +392,23 @@ def test_without_a_proof_it_says_how_far_it_looked():
     assert "no counterexample within 8 iterations" in report.reason
 
 
+def test_a_loop_on_one_side_alone_says_how_far_it_looked():
+    closed = "define i32 @f(i32 noundef %n) {\nret i32 %n\n}"
+    counting = """define i32 @f(i32 noundef %n) {
+    entry:
+      br label %loop
+    loop:
+      %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+      %next = add i32 %i, 1
+      %done = icmp eq i32 %i, %n
+      br i1 %done, label %out, label %loop
+    out:
+      ret i32 %i
+    }"""
+    report = ukernel.check(ukernel.parse(counting), ukernel.parse(closed))
+    assert "There is no counterexample within 8 iterations." in report.reason
+
+
 STRUCTURED = """
 func.func @f(%n: i32, %a: i32, %b: i32, %c: i1) -> i32 {
   %zero = arith.constant 0 : i32

@@ -159,10 +159,6 @@ class Finding:
     lead: Lead | None = None
     # It holds for every caller and callee, and not only for the few that the domain lists.
     is_for_any_caller: bool = False
-    # With a limit: the iterations of a loop within which there is no counterexample, if any.
-    trips_covered: int = 0
-    # The same for the inputs in which nothing is undef, which are easier to cover.
-    trips_covered_without_undef: int = 0
     # The invariants, if it is a proof by induction.
     loops: tuple[PairedLoops, ...] = ()
 

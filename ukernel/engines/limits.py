@@ -93,6 +93,8 @@ class Reason(Enum):
     SHAPES_ONLY_SAMPLED = Remedy.NONE
     CALLERS_ONLY_SAMPLED = Remedy.NONE
     CALLEE_ONLY_SAMPLED = Remedy.NONE
+    TRIPS_COVERED = Remedy.NONE
+    TRIPS_COVERED_WITHOUT_UNDEF = Remedy.NONE
     NO_INDUCTION = Remedy.NONE
     CONVENTION_CHANGED = Remedy.NONE
     NEW_CALLEE_PROMISE = Remedy.NONE
@@ -163,6 +165,10 @@ class Limit:
     def at(self, position: Position | None) -> Limit:
         place = position.place if position and position.source else ""
         return replace(self, line=position.line if position else None, place=place)
+
+    @property
+    def tells_trips_covered(self) -> bool:
+        return self.reason in (Reason.TRIPS_COVERED, Reason.TRIPS_COVERED_WITHOUT_UNDEF)
 
     @property
     def remedy(self) -> Remedy:

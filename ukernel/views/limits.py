@@ -103,6 +103,10 @@ _CLAUSES = {
     Reason.CALLEE_ONLY_SAMPLED: (
         "there is no counterexample, but @{0} has more ways to behave than were tried"
     ),
+    Reason.TRIPS_COVERED: "{cause}. There is no counterexample within {iterations}",
+    Reason.TRIPS_COVERED_WITHOUT_UNDEF: (
+        "{cause}. There is no counterexample within {iterations} among the inputs without undef"
+    ),
     Reason.NO_INDUCTION: "{cause}. No proof by induction was found",
     Reason.CONVENTION_CHANGED: "the two differ in {0}, so a caller of one cannot call the other",
     Reason.NEW_CALLEE_PROMISE: (
@@ -197,14 +201,14 @@ def limit_clause(limit: Limit) -> str:
         *limit.names,
         count=limit.count,
         inputs=amount(limit.count, "input"),
+        iterations=amount(limit.count, "iteration"),
         at=f"{where}, " if where else "",
         on_line=f" {where}" if where else "",
         cause=cause,
     )
     match limit.reason:
-        case Reason.NO_INDUCTION if limit.count:
-            covered = amount(limit.count, "iteration")
-            return f"{clause}, and there is no counterexample within {covered}"
+        case Reason.NO_INDUCTION if limit.cause and not limit.cause.tells_trips_covered:
+            return f"{clause}, and not even the first iteration was covered for every input"
         case Reason.WRONG_UNDER_ONE_READING | Reason.REFINES_UNDER_ONE_READING:
             return clause + (f"; under another, {cause}" if cause else ", and not under another")
     return clause
@@ -212,11 +216,11 @@ def limit_clause(limit: Limit) -> str:
 
 def what_to_do(limit: Limit) -> str:
     """A sentence of advice, or nothing if there is none to give."""
-    if limit.cause:
-        return what_to_do(limit.cause)
     if limit.inputs:
         choice = advice.current.choose_inputs.format(limit.inputs)
         return f"To check the shorter runs, try {choice}."
+    if limit.cause:
+        return what_to_do(limit.cause)
     shrink = "choose fewer inputs or narrower types"
     return {
         Remedy.NONE: "",

@@ -62,8 +62,14 @@ class Judge:
         for finding in self._attempts(engine):
             if (finding := self._confirmed(finding)).verdict != "unknown":
                 return finding
-            # The first limit is the one to report, unless it only says to ask the solver.
-            if limited is None or limited.limit is None or limited.limit.remedy is Remedy.SOLVER:
+            # The first limit is the one to report, unless it only says to ask the solver, or a
+            # later one says how far there is no fault.
+            earlier, later = limited and limited.limit, finding.limit
+            if (
+                not earlier
+                or earlier.remedy is Remedy.SOLVER
+                or (later and later.tells_trips_covered)
+            ):
                 limited = finding
         assert limited is not None
         return limited

@@ -97,8 +97,7 @@ def decide_loops(
         if found.witness:
             return lead, replace(found, method="solve")
     if finding.limit and finding.limit.remedy is Remedy.MORE_EFFORT:
-        limit = Limit(Reason.NO_INDUCTION, count=finding.trips_covered, cause=finding.limit)
-        finding = replace(finding, limit=limit)
+        finding = replace(finding, limit=Limit(Reason.NO_INDUCTION, cause=finding.limit))
     return domain, finding
 
 

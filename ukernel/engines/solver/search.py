@@ -111,8 +111,8 @@ class Search:
                     covered += [0] if cases[done + 1 :] else []
                     break
         if limit:
-            found_none = Finding("solve", limit=limit, trips_covered=min(covered))
-            return replace(found_none, trips_covered_without_undef=min(without_undef, default=0))
+            trips = min(covered), min(without_undef, default=0)
+            return Finding("solve", limit=_with_trips_covered(limit, *trips))
         return Finding("solve", source_ub=self._source_ub())
 
     def _in(self, unknowns: SymbolicInput) -> Witness | Lead | Limit | None:
@@ -136,7 +136,7 @@ class Search:
                         return witness
                     has_work_left = source.meter.left and target.meter.left
                     is_starved = not has_work_left or Limit(Reason.SOLVER_OUT_OF_BUDGET) in cuts
-                    if cuts == for_effort and not is_starved:
+                    if cuts and cuts == for_effort and not is_starved:
                         self.trips_covered = min(unrolling, source.most_open_trips or unrolling)
                     if not cuts or not decide(refinement_game(source, target, unknowns, False)):
                         self.sources.append((source, unknowns))
@@ -173,6 +173,14 @@ class Search:
                 if not any(decide(always_ub_game(run, u)) for run, u in self.sources):
                     found = SourceUB(on_all=True, on_some=True)
         return found
+
+
+def _with_trips_covered(limit: Limit, trips: int, without_undef: int) -> Limit:
+    """What a search that was cut short has shown. Inputs without undef are easier to cover."""
+    if limit.remedy is not Remedy.MORE_EFFORT or not (trips or without_undef):
+        return limit
+    reason = Reason.TRIPS_COVERED_WITHOUT_UNDEF if without_undef > trips else Reason.TRIPS_COVERED
+    return Limit(reason, count=max(trips, without_undef), cause=limit)
 
 
 # Case splitting: a domain is cut into cases, each an easier question than the whole
