@@ -11,6 +11,7 @@ from ukernel.dialects.shaped.shapes import A_MEMREF, A_TENSOR, MEMREF, TENSOR
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Constant, Op, Value
+from ukernel.ir.our_choices import OurChoice
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.rules import require, require_counts, types_of
 from ukernel.ir.slices import layout_of
@@ -21,7 +22,7 @@ from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory import access
 from ukernel.semantics.memory.strided_views import View
-from ukernel.semantics.objects import ObjectKind
+from ukernel.semantics.objects import Filler, ObjectKind
 from ukernel.syntax.mlir.directives import Body, Integer, MixedList, ResultList
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.format import Format
@@ -45,6 +46,21 @@ def _sized(others: int) -> TypeRule:
         )
 
     return rule
+
+
+_UNDEFINED = OurChoice("an element that was never written is undef", "it was poison")
+
+
+def _fresh(flow: Flow) -> Filler | None:
+    """What new elements hold, if not what the settings say. A report asks only about a value that
+    no op fills, since nearly every program has one that is filled before it is read."""
+    made = flow.op.results[0]
+    users = (op for op in flow.function.body.walk() if made in op.operands)
+    is_filled = any(
+        "inputs" in op.attributes or op.definition.meaning.shaped.writes is not None for op in users
+    )
+    is_ours = not is_filled and access.uninitialized(flow) == "undef"
+    return "poison" if is_ours and not _UNDEFINED.holds() else None
 
 
 # Tensors
@@ -78,7 +94,8 @@ _INIT_TENSOR = Format(
 def empty(flow: Flow, *sizes: SymbolicValue) -> SymbolicValue:
     """A tensor whose elements are like uninitialized memory. A negative size is UB."""
     type = shapes.as_tensor(flow.op.result.type)
-    return View.allocate(flow, type.element, shapes.sizes_of_result(flow, sizes)).whole(type)
+    given = shapes.sizes_of_result(flow, sizes)
+    return View.allocate(flow, type.element, given, filler=_fresh(flow)).whole(type)
 
 
 @TENSOR.op(
@@ -139,14 +156,14 @@ def allocate_memref(
     align = flow.op.attributes.get("alignment", 1)
     assert isinstance(align, int)
     if type.layout is None:
-        return View.allocate(flow, type.element, sizes, kind, align=align)
+        return View.allocate(flow, type.element, sizes, kind, _fresh(flow), align)
     for number in (*sizes, *symbols):
         flow.require_number(number, f"an operand of {flow.op.spelling} is {{}}")
     numbers = (type.layout.offset, *type.layout.strides)
     offset, *strides = shapes.with_operands(flow, numbers, symbols)
     span, runs_backward = flow.compute(_span, [offset, *sizes, *strides], INDEX, I1)
     flow.give_up_if(runs_backward, "an allocation has a negative stride or offset")
-    view = View.allocate(flow, type.element, [span], kind, align=align)
+    view = View.allocate(flow, type.element, [span], kind, _fresh(flow), align)
     return replace(view, offset=offset, sizes=sizes, strides=strides)
 
 

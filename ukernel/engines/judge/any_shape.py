@@ -1,12 +1,14 @@
 """Decides when to try for a proof that covers tensors and memrefs of every shape."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from math import prod
 
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding, Need
 from ukernel.engines.judge.closed_world import Judge
 from ukernel.inputs.arguments import Special
+from ukernel.inputs.domain import Domain
 from ukernel.ir.types import MemRefType, ShapeType, TensorType, Type
 from ukernel.semantics.values import Poison, Undefined
 
@@ -16,8 +18,8 @@ _FEW = 32
 
 def for_any_shape(
     judge: Judge, engine: str, excluded: Collection[Special], ruled_out: Collection[Need]
-) -> Finding | None:
-    """A proof, if shapes are what makes the pair hard and there is one."""
+) -> tuple[Domain, Finding] | None:
+    """A proof or a fault, if shapes are what makes the pair hard and the solver finds either."""
     sides = judge.source, judge.target
     if Undefined not in excluded or judge.source.semantics.lanes or not any(map(_suits, sides)):
         return None
@@ -26,7 +28,12 @@ def for_any_shape(
         return None
     from ukernel.engines.solver.shapes.proof import prove  # Z3 is loaded only if needed.
 
-    return prove(*sides, judge.domain, judge.budget, Poison not in excluded, ruled_out)
+    found = prove(*sides, judge.domain, judge.budget, Poison not in excluded, ruled_out)
+    if found is None or found.lead is None:
+        return found and (judge.domain, found)
+    # The solver has only suggested some sizes, at which to look for a fault.
+    tried = replace(judge, domain=found.lead.domain).glance()
+    return (found.lead.domain, replace(tried, method="solve")) if tried.witness else None
 
 
 def _suits(side: Executable) -> bool:

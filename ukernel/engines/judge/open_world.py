@@ -63,8 +63,8 @@ class OpenWorld:
         judge = Judge(source, target, self.domain, budget)
         is_open = self._is_open(judge)
         decide = self._for_any_caller if is_open else self._for_domain
-        if proof := self._for_any_shape(judge):
-            domain, finding = judge.domain, proof
+        if decided := self._for_any_shape(judge):
+            domain, finding = decided
         elif is_open and (whole := self._as_whole_program(judge)):
             domain, finding = judge.domain, whole
         elif self.engine != "enumerate" and suits_induction(judge, is_open):
@@ -97,7 +97,7 @@ class OpenWorld:
         buffers = (name for each in self.domain.buffers for name in (each.name, each.contents))
         return any(name in self.domain.chosen for name in (*buffers, *tensors))
 
-    def _for_any_shape(self, judge: Judge) -> Finding | None:
+    def _for_any_shape(self, judge: Judge) -> tuple[Domain, Finding] | None:
         has_chosen_answers = not set(self.domain.chosen) <= set(self.domain.parameters)
         if self.engine == "enumerate" or self._has_chosen_memory or has_chosen_answers:
             return None

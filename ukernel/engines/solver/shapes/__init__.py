@@ -2,6 +2,6 @@
 
 An object is a function from coordinates to elements (`elements.py`). The body of a loop nest runs
 once, at an arbitrary point, which gives that function for whatever it writes (`nests.py`). Results
-are compared at one arbitrary index (`proof.py`). This gives proofs only. Faults are left to the
-engines that can replay them.
+are compared at one arbitrary index (`proof.py`). Where that fails, the solver's model only
+suggests sizes, at which the enumerator looks for a fault.
 """

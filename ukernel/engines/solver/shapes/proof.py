@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
+from math import prod
 
 import z3
 
@@ -13,9 +14,10 @@ from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.attributes.shadow_memory import Shadowing
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable
-from ukernel.engines.findings import Finding, Need, SourceUB
+from ukernel.engines.findings import Finding, Lead, Need, SourceUB
 from ukernel.engines.interpreter.memory_model import MemoryStep
-from ukernel.engines.limits import Remedy
+from ukernel.engines.limits import Limit, Reason, Remedy
+from ukernel.engines.solver.cegis import Game
 from ukernel.engines.solver.open_world.environment import Environment, NamedObject
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.side import Side
@@ -28,20 +30,32 @@ from ukernel.engines.solver.search import decide
 from ukernel.engines.solver.shapes.coordinates import Coordinates, Frame, are_below
 from ukernel.engines.solver.shapes.elements import BeyondReach, ElementPaths, Shapes
 from ukernel.engines.solver.shapes.nests import NestInterpreter
-from ukernel.engines.solver.terms import Formula, Term, occurring, same, substitute
-from ukernel.inputs.arguments import CompoundArgument
+from ukernel.engines.solver.terms import Formula, Term, number_in, occurring, same, substitute
+from ukernel.inputs.arguments import Argument, CompoundArgument, Product
 from ukernel.inputs.domain import Domain
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
-from ukernel.ir.types import OBJECT, MemRefType, TensorType, Type, leaf_types, leaf_widths
+from ukernel.ir.types import (
+    INDEX,
+    MAX_ELEMENTS,
+    OBJECT,
+    MemRefType,
+    TensorType,
+    Type,
+    leaf_types,
+    leaf_widths,
+)
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.memory.access import LARGEST_OBJECT
+from ukernel.semantics.memory.strided_views import may_stray
 from ukernel.semantics.objects import ObjectKind
 
 # A loop of the program's own is followed while its trips are known, and for so many others.
 _OPEN_TRIPS = 2
 _MOST_SUMMANDS = 1000
+# A fault is looked for among sizes and indices up to each of these in turn.
+_SMALL = (4, 16, 1024)
 
 
 def prove(
@@ -52,7 +66,7 @@ def prove(
     has_poison: bool,
     ruled_out: Collection[Need],
 ) -> Finding | None:
-    """A proof, or None. Of the domain, only the arguments that are passed by value count."""
+    """A proof, a lead or None. Of the domain, a proof takes only what is passed by value."""
     given = replace(domain, arguments=tuple(domain.passed_by_value), buffers=(), scripts=())
 
     def ask(oracle: Oracle) -> Finding | None:
@@ -61,11 +75,40 @@ def prove(
             world = _ShapeWorld(source, target, given, environment)
             ours, theirs = world.runs(source, target, budget, budget.unrolling)
             is_endless = any(cut.remedy is Remedy.MORE_EFFORT for cut in ours.cuts + theirs.cuts)
-            if not is_endless and not decide(refinement_game(ours, theirs, world, False)):
+            if is_endless:
+                return None
+            if not decide(game := refinement_game(ours, theirs, world, False)):
                 return Finding("solve", source_ub=_source_ub(ours, world), is_for_any_caller=True)
+            if domain.is_open and (small := _small_inputs(game, world, domain)):
+                return Finding("solve", lead=Lead(small, is_exact=False))
         return None
 
     return consult(budget.solving // 2, ask)
+
+
+def _small_inputs(game: Game, world: World, domain: Domain) -> Domain | None:
+    """The domain with the sizes and the numbers of a small model, and any elements."""
+    sizes = [size for view in world.views.values() for size in view.sizes]
+    free = [each for each in (*sizes, *world.numbers) if not z3.is_bv_value(each)]
+    free = [each for each in free if each.size() == INDEX.width]
+    is_plain = world.oracle.terms.no(world.oracle.terms.any(chain(*world.others)))
+    with world.oracle.at_most(world.oracle.meter.limit // 4):
+        wins = (game.play(is_plain, *(z3.ULE(each, most) for each in free)) for most in _SMALL)
+        if (win := next(filter(None, wins), None)) is None:
+            return None
+    given, arguments = world.input_in(win.model), list[Argument]()
+    for argument in domain.arguments:
+        view = world.views.get(argument.name.removesuffix("[]"))
+        if argument.name in given:
+            argument = argument.only(given[argument.name])
+        elif view and isinstance(argument, CompoundArgument) and argument.boxes:
+            shape = tuple(number_in(win.model, size) for size in view.sizes)
+            if (count := prod(shape)) > MAX_ELEMENTS or not (lanes := argument.scalar_parts):
+                return None
+            box = Product(TensorType(shape, view.type.element), (lanes[0],) * count)
+            argument = replace(argument, boxes=(box,))
+        arguments.append(argument)
+    return domain.with_arguments(arguments)
 
 
 def _source_ub(source: Run, world: World) -> SourceUB:
@@ -231,5 +274,8 @@ class _Results(Results):
         if not same(is_new, terms.false):
             moves = (index * stride for index, stride in zip(point, view.strides, strict=True))
             offset = view.start + sum(moves, view.offset) * self.layout.size_of(type)
+            if may_stray(paths.side.executable.function):
+                is_outside = z3.UGE(offset, paths.side.size(view.object))
+                paths.end_where(z3.And(is_shown, is_outside), Limit(Reason.RESULT_OUT_OF_BOUNDS))
             value = paths.where(is_shown).element(view.object, offset, type)
         yield from paths.shown([paths.either(is_shown, value, zero)])
