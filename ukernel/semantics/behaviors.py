@@ -203,8 +203,9 @@ class Behavior:
         return self._text_on("stderr")
 
     def _text_on(self, stream: str) -> str:
-        written = filter(None, (output.written_by(event.callee) for event in self._all_events()))
-        text = "".join(byte for own, byte in written if own == stream)
+        """In a family of behaviors, a question mark stands for a number that varies."""
+        own = (e for e in self._all_events() if e.callee.startswith(output.writing(stream, "")))
+        text = "".join("?" if event.arguments else event.callee[-1] for event in own)
         return text.encode("latin-1").decode(errors="replace")
 
     def _of_lane(self, lane: int | None) -> Behavior:
