@@ -63,6 +63,7 @@ UNDEFINED = {
     'sprintf(s, "%d", 12345678)': "sprintf writes outside the bounds",
     'sprintf(s, "%s!", s)': "sprintf copies between bytes that overlap",
     'strcpy(s, "12345678")': "strcpy writes outside the bounds",
+    'sprintf(s + 3, "%s", s)': "sprintf copies between bytes that overlap",
     "strcpy(s + 1, s)": "strcpy copies between bytes that overlap",
     'strcpy("literal", s)': "to a string literal",
     'strcat(s, "45678")': "strcat writes outside the bounds",
@@ -229,6 +230,12 @@ PAIRS = {
     "the other sign": ("wrong", ORDER, "ret i32 1"),
     "no fixed difference": ("wrong", "ret i32 -17", ORDER),
     "reading further": ("wrong", "%b = load i8, ptr %p; %c = icmp eq i8 %b, 0; ret i1 %c", EMPTY),
+    "a byte that cannot be zero": (
+        "refines",
+        "ret i64 1",
+        "%s = alloca i16; %b = or i8 undef, 1; store i16 0, ptr %s; store i8 %b, ptr %s; "
+        "%n = call i64 @strlen(ptr %s); ret i64 %n",
+    ),
     "the range of rand": ("refines", *not_negative("rand")),
     "EOF": ("wrong", *not_negative("getchar")),
 }
@@ -295,6 +302,8 @@ int is_empty(const char *s) { return !strcmp(s, ""); }
 int is_digit(int c) { return isdigit(c) ? atoi("12") : abs(c); }
 void copy(char *to, const char *from) { strcpy(to, from); }
 void name(char *to) { sprintf(to, "%s", "ab"); }
+void half(double x) { printf("%f", x * 2); }
+int leave(int n) { if (n < 0) { fputs("no", stderr); exit(1); } return n + 0; }
 int checked(int n) { assert(n > 0); return n > 0; }
 int sum(void) { int a, b; return scanf("%d %d", &a, &b) == 2 ? a + b + 0 : rand() < 0; }
 """

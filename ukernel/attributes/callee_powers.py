@@ -16,10 +16,11 @@ from enum import Flag
 from operator import and_, or_
 from typing import Any
 
-from ukernel.analysis.calls import promises_of_call
+from ukernel.analysis.calls import callee_of, promises_of_call
 from ukernel.analysis.memory.attribute_violations import allowed_access
 from ukernel.ir.nodes import Op
-from ukernel.ir.promises import Exits, PromiseList, find, may_capture
+from ukernel.ir.promises import Exits, Promise, PromiseList, find, may_capture
+from ukernel.ir.target.c_library import ENDING_THE_PROGRAM
 from ukernel.ir.types import MemRefType, Type, holds_pointers
 from ukernel.records import record
 from ukernel.semantics import steps
@@ -135,7 +136,10 @@ class Powers:
 def powers_of(call: Op) -> Powers:
     promises = promises_of_call(call)
     arguments = list(zip((each.type for each in call.operands), promises.arguments, strict=True))
-    return Powers.of(promises.whole, arguments, bool(call.results))
+    # LLVM knows that exit frees nothing, and says so when it optimizes.
+    ends = callee_of(call).name in ENDING_THE_PROGRAM and find(promises.whole, "noreturn")
+    whole = (*promises.whole, Promise("nofree")) if ends else promises.whole
+    return Powers.of(whole, arguments, bool(call.results))
 
 
 @dataclass(eq=False, repr=False)

@@ -19,7 +19,6 @@ from ukernel.attributes.contracts import Contract, Contracts
 from ukernel.attributes.coverage import ABOUT_THE_UNSEEN
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.promises import Exits, Promise, PromiseList, find
-from ukernel.ir.target.c_library import ENDING_THE_PROGRAM
 
 # On a call's argument or result: the callee's accesses, or the caller's, are less than they seem.
 ABOUT_CONTENTS = ("initializes", "dead_on_return", "dead_on_unwind", "noalias")
@@ -69,7 +68,7 @@ def _not_implied(
         for promise in _about_the_unseen(contract.promises.whole):
             if promise.name == "memory" and _may_stray(contract, call, promise):
                 kept.add(replace(promise, detail=f"{where} {promise.detail}"))
-            elif promise.name != "memory" and (promise.name != "nofree" or _frees(call)):
+            elif promise.name != "memory" and (promise.name != "nofree" or powers.frees):
                 kept.add(promise)
         kept |= {replace(p, detail=f"{where} {p.detail}") for p in _of_arguments(contract, call)}
         if not any(Exits.NO_UNWIND in each for each in exits):
@@ -112,12 +111,6 @@ def _handing(contract: Contract, call: Op) -> str:
     return f"{names}{id(call) if any(each[1:] for each in names) else ''}"
 
 
-def _frees(call: Op) -> bool:
-    callee, powers = calls.callee_of(call), powers_of(call)
-    ends = callee.name in ENDING_THE_PROGRAM and find(callee.promises.whole, "noreturn")
-    return not ends and powers.frees
-
-
 def _may_stray(contract: Contract, call: Op, memory: Promise) -> bool:
     """Whether the callee may access memory that the caller's `memory(...)` excludes."""
     powers = powers_of(call)
@@ -147,7 +140,7 @@ def _of_arguments(contract: Contract, call: Op) -> Iterator[Promise]:
             "readonly": ModRef.WRITE in access,
             "writeonly": ModRef.READ in access,
             "readnone": bool(access),
-            "nofree": ModRef.WRITE in access and _frees(call),
+            "nofree": ModRef.WRITE in access and powers.frees,
             "initializes": bool(access) and not _is_initialized_before(contract, index, call),
             "dead_on_return": ModRef.WRITE in access,
         }

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import Promise, PromiseList, Promises
-from ukernel.ir.queries import module_of
+from ukernel.ir.queries import module_of, symbol_of
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.target.abi import convention_of
@@ -200,11 +200,9 @@ def comparison_by(op: Op) -> tuple[Op, Op, Op]:
         ImpliedOp(op, "getelementptr", [each, Value(I64)], [POINTER], element=I8)
         for each in pointers
     )
-    return (
-        first,
-        second,
-        ImpliedOp(op, "call ptr", [first.result, second.result, op.operands[-1]], [I32]),
-    )
+    call = ImpliedOp(op, "call ptr", [first.result, second.result, op.operands[-1]], [I32])
+    named = module_of(op).functions.get(symbol_of(op.operands[-1]) or "")
+    return first, second, _call_to(call, named) if named and _fits(call, named) else call
 
 
 # What the library asks of the world, and the type of each answer. `scanf` is told the format, and

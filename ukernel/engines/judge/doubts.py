@@ -38,7 +38,7 @@ from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.queries import count_uses
-from ukernel.ir.target.c_library import ENDING_THE_PROGRAM, is_library_function
+from ukernel.ir.target.c_library import is_library_function
 from ukernel.ir.types import OBJECT, IntegerType, Type, VectorType, as_signed
 from ukernel.semantics.behaviors import Behavior, RunsForever
 from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, WILD, usual_address
@@ -94,7 +94,7 @@ def _new_promises(source: Executable, target: Executable) -> Iterator[Limit]:
         before, after = ours[key], theirs[key]
         if (before.other, before.inaccessible) != (after.other, after.inaccessible):
             yield Limit(Reason.NEW_CALLEE_PROMISE, ("memory", key[0]))
-        if before.may_free and not after.may_free and key[0] not in ENDING_THE_PROGRAM:
+        if before.may_free and not after.may_free:
             yield Limit(Reason.NEW_CALLEE_PROMISE, ("nofree", key[0]))
     for call in filter(is_unknown_call, origins.ops):
         name, powers = callee_of(call).name, powers_of(call)

@@ -131,7 +131,6 @@ CHARACTER_CLASSES = {
     "alnum": b"09AZaz",
 }
 STREAMS = "stdin", "stdout", "stderr"
-# LLVM knows that these free nothing, and says so when it optimizes their callers.
 ENDING_THE_PROGRAM = "abort", "exit", "_Exit"
 
 

@@ -15,6 +15,7 @@ from ukernel.dialects.common.libc.call import MEANINGS, Call
 from ukernel.ir.implied_calls import ImpliedOp
 from ukernel.ir.promises import Promises, find, may_capture
 from ukernel.ir.target.c_library import LibraryCall
+from ukernel.ir.types import I32
 from ukernel.semantics.flow import Flow, SymbolicValue
 
 _TAKE_WHOLE_STRINGS = "strcpy", "stpcpy", "strcat", "sprintf", "strstr", "strspn", "strcspn"
@@ -50,6 +51,9 @@ def call_library(
     for at, argument in enumerate(arguments):
         if find(declared.of_argument(at), "returned"):
             flow.require_same(result, argument, "the result is not the returned argument")
+    # An int is a plain number anyway. Unless it is checked, one that is unused is never computed.
+    if result.type == I32 and not find(declared.result, "range"):
+        return [result]
     return [hold_to(flow, result, declared.result, "a noundef result")]
 
 

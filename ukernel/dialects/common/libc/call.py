@@ -209,10 +209,13 @@ class Call:
 
     def load(self, pointer: V, index: V, type: IntegerType = I8) -> V:
         """A plain number, from so many bytes behind the pointer."""
-        pointer = self.require(self.at(pointer, index), self.number(type.width // 8))
-        value = access.read(self.flow, pointer, type)
+        value = self._read(pointer, index, type)
         self.flow.require_number(value, f"{self.name} reads a byte that is {{}}")
         return value
+
+    def _read(self, pointer: V, index: V, type: IntegerType) -> V:
+        pointer = self.require(self.at(pointer, index), self.number(type.width // 8))
+        return access.read(self.flow, pointer, type)
 
     def store(self, value: V, pointer: V) -> None:
         size = self.number(access.layout_of(self.flow).stored_size_of(value.type))
@@ -232,7 +235,17 @@ class Call:
         """The bytes before the first zero. It reads no further than that, nor than the limit."""
         if (text := self.constant_text(string)) is not None:
             return self.least(self.number(len(text)), limit) if limit else self.number(len(text))
-        return self.first(lambda at: self.test(is_zero, self.load(string, at)), limit)
+        return self.first(lambda at: self.is_end(string, at), limit)
+
+    def is_end(self, string: V, index: V, type: IntegerType = I8) -> V:
+        """An undefined byte that cannot be zero will do, as in a loop that becomes strlen."""
+        is_it = self.test(is_zero, self._read(string, index, type))
+        self.flow.require_number(is_it, f"{self.name} reads a byte that is {{}}")
+        return is_it
+
+    def bytes_read(self, length: V, limit: V | None) -> V:
+        """To find the length takes the zero too, unless the limit comes first."""
+        return self.least(self.add(length, 1), limit) if limit else self.add(length, 1)
 
     def size_if_literal(self, string: V) -> V | None:
         """With its zero."""

@@ -46,6 +46,8 @@ class Run:
 
     count: V
     pointer: V | None = None
+    # The most bytes that were read to find the count, if a precision limits them.
+    limit: V | None = None
 
 
 Piece = Text | Run
@@ -77,7 +79,9 @@ def _write_to_memory(c: Call, pieces: Sequence[Piece], to: V, size: V | None) ->
         c.require(to, c.add(kept, 1), writes=True)
         for piece in pieces:
             if isinstance(piece, Run) and piece.pointer:
-                c.require_apart(to, c.add(kept, 1), piece.pointer, piece.count)
+                c.require_apart(
+                    to, c.add(kept, 1), piece.pointer, c.bytes_read(piece.count, piece.limit)
+                )
         start = c.number(0)
         for piece in pieces:
             length = _length(c, piece)
@@ -270,7 +274,7 @@ def _padded(c: Call, conversion: Conversion, stars: Sequence[V], pointer: V) -> 
     limit = c.number(int(conversion.precision)) if conversion.precision.isdigit() else None
     # A negative precision counts as none, and so becomes a limit that is never reached.
     limit = c.resize(stars[-1], I64, signed=True) if conversion.precision == "*" else limit
-    run = Run(c.length(pointer, limit), pointer)
+    run = Run(c.length(pointer, limit), pointer, limit)
     if not conversion.width:
         return [run]
     width = stars[0] if conversion.width == "*" else c.number(int(conversion.width), I32)

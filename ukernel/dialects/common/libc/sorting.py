@@ -26,7 +26,7 @@ def _search(c: Call, key: V, key_offset: V, base: V, count: V, size: V, compare:
         middle = c.compute(I64, lambda m, low, high: low + (high - low >> 1), low, high)
         (one,) = flow.perform(first, [key, key_offset])
         (other,) = flow.perform(second, [base, _offset(c, middle, size)])
-        (order,) = flow.perform(call, [one, other, compare])
+        (order,) = flow.perform(call, [one, other, compare][: len(call.operands)])
         flow.require_number(order, f"the comparison for {c.name} returns {{}}")
         is_before = c.test(lambda m, order: order.is_negative, order)
         stops = c.test(lambda m, order: (order == 0) & int(c.name == "bsearch"), order)

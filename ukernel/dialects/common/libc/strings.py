@@ -31,11 +31,6 @@ def bzero(c: Call, to: V, size: V) -> None:
     c.fill(to, c.number(0, I8), size)
 
 
-def _bytes_read(c: Call, length: V, limit: V | None) -> V:
-    """To find the length takes the zero too, unless the limit comes first."""
-    return c.least(c.add(length, 1), limit) if limit else c.add(length, 1)
-
-
 @defines("strcpy stpcpy")
 def strcpy(c: Call, to: V, source: V) -> V:
     length = c.length(source)
@@ -47,7 +42,7 @@ def strcpy(c: Call, to: V, source: V) -> V:
 def strncpy(c: Call, to: V, source: V, size: V) -> V:
     """It writes just `size` bytes, so a long string is left without its zero."""
     length = c.length(source, size)
-    c.require_apart(to, size, source, _bytes_read(c, length, size))
+    c.require_apart(to, size, source, c.bytes_read(length, size))
     c.move(to, source, length)
     c.fill(c.at(to, length), c.number(0, I8), c.subtract(size, length))
     return c.at(to, length) if c.name == "stpncpy" else to
@@ -57,7 +52,7 @@ def strncpy(c: Call, to: V, source: V, size: V) -> V:
 def strcat(c: Call, to: V, source: V, limit: V | None = None) -> V:
     start, length = c.length(to), c.length(source, limit)
     end = c.add(start, length)
-    c.require_apart(to, c.add(end, 1), source, _bytes_read(c, length, limit))
+    c.require_apart(to, c.add(end, 1), source, c.bytes_read(length, limit))
     c.move(c.at(to, start), source, length)
     c.store(c.number(0, I8), c.at(to, end))
     return to
@@ -118,10 +113,7 @@ def strlen(c: Call, string: V, limit: V | None = None) -> V:
 
 @defines("wcslen")
 def wcslen(c: Call, string: V) -> V:
-    def is_last(index: V) -> V:
-        return c.test(is_zero, c.load(string, c.compute(I64, lambda m, i: i * 4, index), I32))
-
-    return c.first(is_last)
+    return c.first(lambda at: c.is_end(string, c.compute(I64, lambda m, at: at * 4, at), I32))
 
 
 def _is_below(c: Call, index: V, limit: V) -> V:
