@@ -125,6 +125,14 @@ class _Trait(Directive):
         return f"{{indexing_maps = [{maps}], iterator_types = [{iterators}]}}"
 
 
+class _MoreTypes(Directive):
+    """MLIR reads a list of types here, and looks only at the first two."""
+
+    def read(self, reader: Reader, draft: Draft) -> None:
+        while reader.tokens.accept(","):
+            reader.types.skip()
+
+
 def _maps_of(op: Op) -> tuple[AffineMap, ...]:
     return cast("tuple[AffineMap, ...]", op.attributes["indexing_maps"])
 
@@ -175,8 +183,10 @@ def _promoted(flow: Flow, number: SymbolicValue, type: Type) -> SymbolicValue:
     "vector.contract",
     Format(
         "a, b, start -> result",
-        "$trait $a `,` $b `,` $start attr-dict `:` type($a) `,` type($b) `into` type($result)",
+        "$trait $a `,` $b `,` $start attr-dict `:` "
+        "type($a) `,` type($b) $more `into` type($result)",
         trait=_Trait(),
+        more=_MoreTypes(),
         kind=Kind(optional=True),
         start="result",
     ),
