@@ -1,10 +1,13 @@
 """Loops that count from a lower bound up to an upper one, in scf and in affine."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ukernel.dialects.common.arithmetic import add, signed_add_wraps, unsigned_add_wraps
 from ukernel.dialects.common.comparisons import compare
+from ukernel.ir.nodes import Constant, Value
+from ukernel.ir.our_choices import OurChoice
 from ukernel.ir.traits import Effects, Traits
 from ukernel.ir.types import I1, INDEX
 from ukernel.records import record
@@ -14,6 +17,10 @@ from ukernel.semantics.machine import Machine
 
 # A loop branches, which is UB on poison, so it may not be speculated.
 COUNTED_LOOP = Traits(Effects.NESTED, is_loop=True, is_counted=True)
+
+_POISON_BOUND = OurChoice("a loop with a poison bound is UB", "the bound were any number")
+_STEP = OurChoice("a loop with a step that is not positive is UB", "nothing checked the step")
+_NO_WRAP = OurChoice("the counter of a loop never wraps", "it wrapped")
 
 # It is given the counters and then the carried values, and gives the next carried values.
 LoopBody = Callable[..., Sequence[SymbolicValue]]
@@ -37,8 +44,15 @@ def may_overflow(upper: int | None, step: int | None) -> bool:
     return step is None or (largest if upper is None else upper) - 1 + step > largest
 
 
-def require_positive(flow: Flow, step: SymbolicValue, *, unsigned: bool = False) -> None:
-    flow.compute(_require_positive, [step], unsigned=unsigned)
+def require_positive(flow: Flow, step: Value, *, unsigned: bool = False) -> None:
+    if isinstance(step, Constant) or _STEP.holds():
+        flow.compute(_require_positive, [flow.value(step)], unsigned=unsigned)
+
+
+def _has_fixed_bounds(flow: Flow) -> bool:
+    """Then our choices hardly matter. The loop's last operands are the values that it carries."""
+    op = flow.op
+    return all(isinstance(v, Constant) for v in op.operands[: len(op.operands) - len(op.results)])
 
 
 def _require_positive(m: Machine, step: Bits, *, unsigned: bool) -> tuple[()]:
@@ -56,7 +70,9 @@ def count_along(
     axis, *inner = axes
     below = "ult" if axis.unsigned else "slt"
     clamped = _advance_unsigned if axis.unsigned else _advance_signed
-    advance = clamped if axis.may_overflow else add.function
+    advance = clamped if axis.may_overflow and _NO_WRAP.holds() else add.function
+    if not _has_fixed_bounds(flow) and not _POISON_BOUND.holds():
+        axis = replace(axis, lower=flow.freeze(axis.lower), upper=flow.freeze(axis.upper))
     with flow.loop(axis.lower, *initial) as loop:
         counter, *carried = loop.values
         goes_on = flow.compute(compare.function, [counter, axis.upper], I1, predicate=below)

@@ -48,7 +48,10 @@ def _axis(flow: Flow, lower: Value | int, upper: Value | int, step: Value | int)
     start, end, stride = (
         flow.number(n) if isinstance(n, int) else flow.value(n) for n in (lower, upper, step)
     )
-    counted_loops.require_positive(flow, stride)
+    if isinstance(step, Value):
+        counted_loops.require_positive(flow, step)
+    elif step <= 0:
+        flow.ub("a step that is not positive")
     return Axis(start, end, stride, overflows)
 
 

@@ -102,7 +102,7 @@ def for_loop(
     """Run the body while a counter, which starts at the lower bound and grows by the step, is
     below the upper bound. The counter never wraps. A poison bound is UB, and so is a step that is
     not positive."""
-    require_positive(flow, step, unsigned=unsigned)
+    require_positive(flow, flow.op.operands[2], unsigned=unsigned)
     axis = Axis(lower, upper, step, last_step_may_overflow(flow.op), unsigned)
     return count_along(flow, [axis], initial, partial(flow.run, flow.op.regions[0]))
 

@@ -37,7 +37,7 @@ def _inserting(op: Op) -> None:
     part, whole = op.operands[:2]
     message = f"{op.spelling} must insert into one of the shared_outs, not into {whole}."
     require(whole in _loop_of(op).regions[0].entry.arguments, op, message)
-    slices._require_tensor_slice(op, whole=whole, part=part)
+    slices.require_tensor_slice(op, whole=whole, part=part)
 
 
 @TENSOR.op(
@@ -46,7 +46,7 @@ def _inserting(op: Op) -> None:
         "part, whole, offsets*, sizes*, strides* ->",
         "$part `into` $whole `` $offsets $sizes $strides "
         "attr-dict `:` type($part) `into` type($whole)",
-        **slices._LISTS,
+        **slices.LISTS,
     ),
     Traits(Effects.LISTED, writes=SHARED_OUTS),
     _inserting,
@@ -66,17 +66,17 @@ def parallel_insert_slice(
 ) -> None:
     """Replace a slice of a result of the loop. An overrun, or a part of another size, is UB."""
     shared: SharedOut = flow.context[_loop_of(flow.op)][flow.op.operands[1]]
-    source, lists = View.of(flow, part), slices._slice_lists(flow, operands)
+    source, lists = View.of(flow, part), slices.slice_lists(flow, operands)
 
     def insert() -> None:
-        target = slices._tensor_slice(shared.result, lists, tensor.type, part.type)
+        target = slices.tensor_slice(shared.result, lists, tensor.type, part.type)
         source.require_sizes(target.sizes, "the inserted tensor and the slice differ in size")
         if not all(isinstance(each, int) and each for each in Slice.of(flow.op.attributes).strides):
             unspecified_order.forbid_shared_places(target)
         target.copy_from(source)
         if shared.watched:
             # Writing back what is there changes nothing, but counts as a write in a conflict.
-            same = slices._tensor_slice(shared.watched, lists, tensor.type, part.type)
+            same = slices.tensor_slice(shared.watched, lists, tensor.type, part.type)
             same.copy_from(same)
 
     reason = f"the slice of {flow.op.spelling} is out of bounds"

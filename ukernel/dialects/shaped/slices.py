@@ -22,12 +22,12 @@ from ukernel.syntax.mlir.directives import MixedList
 from ukernel.syntax.mlir.format import Format
 
 # Each list may mix numbers and operands, as in [%i, 2].
-_LISTS: dict[str, Any] = {name: MixedList(f"static_{name}") for name in Slice._fields}
+LISTS: dict[str, Any] = {name: MixedList(f"static_{name}") for name in Slice._fields}
 _SIGNATURE = "source, offsets*, sizes*, strides* -> result"
 _SLICING = Format(
     _SIGNATURE,
     "$source `` $offsets $sizes $strides attr-dict `:` type($source) `to` type($result)",
-    **_LISTS,
+    **LISTS,
 )
 _FITS = "if constants show that the slice fits"
 _IF_IT_FITS = shapes.speculatable_if(_FITS, slices.slice_fits)
@@ -49,7 +49,7 @@ def _require_part(op: Op, fits: bool, full: TensorType | MemRefType, part: Value
     require(fits, op, f"this slice has the type {full}{fewer}; not {part.type}.")
 
 
-def _slice_lists(flow: Flow, operands: Sequence[SymbolicValue]) -> list[list[SymbolicValue]]:
+def slice_lists(flow: Flow, operands: Sequence[SymbolicValue]) -> list[list[SymbolicValue]]:
     """The op's offsets, sizes and strides, whether they are attributes or operands."""
     return [
         [flow.number(each) if isinstance(each, int) else each for each in entries]
@@ -69,14 +69,14 @@ def _rank_reduced(view: View, full: TensorType | MemRefType, part: Type) -> View
 # Tensors
 
 
-def _require_tensor_slice(op: Op, whole: Value, part: Value) -> None:
+def require_tensor_slice(op: Op, whole: Value, part: Value) -> None:
     type = shapes.of_kind(op, whole, TensorType)
     full = slices.sliced_tensor(type, _require_slice(op, [len(type.shape)] * 3, type.shape))
     fits = slices.dropped_dimensions(full, shapes.of_kind(op, part, TensorType)) is not None
     _require_part(op, fits, full, part)
 
 
-def _tensor_slice(
+def tensor_slice(
     view: View, lists: Sequence[Sequence[SymbolicValue]], whole: Type, part: Type
 ) -> View:
     full = slices.sliced_tensor(shapes.as_tensor(whole), Slice.of(view.flow.op.attributes))
@@ -91,7 +91,7 @@ def _tensor_slice(
     "tensor.extract_slice",
     _SLICING,
     _IF_IT_FITS,
-    lambda op: _require_tensor_slice(op, op.operands[0], op.result),
+    lambda op: require_tensor_slice(op, op.operands[0], op.result),
     shaped=ShapedUse(slices=0),
     specimens="""
         tensor.extract_slice %t[%i] [1] [1] : tensor<2xi2> to tensor<1xi2>
@@ -101,9 +101,9 @@ def extract_slice(
     flow: Flow, tensor: SymbolicValue, *operands: SymbolicValue, **_: object
 ) -> SymbolicValue:
     """The elements at offset + i * stride, for each i below the size. An overrun is UB."""
-    view, lists = View.of(flow, tensor), _slice_lists(flow, operands)
+    view, lists = View.of(flow, tensor), slice_lists(flow, operands)
     fits = view.has_room_for(*lists)
-    part = _tensor_slice(view, lists, tensor.type, flow.op.result.type)
+    part = tensor_slice(view, lists, tensor.type, flow.op.result.type)
     return shapes.tensor_if_inside(flow, fits, "the slice", part.sizes, lambda: part)
 
 
@@ -114,12 +114,12 @@ def extract_slice(
         "$part `into` $whole `` $offsets $sizes $strides "
         "attr-dict `:` type($part) `into` type($whole)",
         result="whole",
-        **_LISTS,
+        **LISTS,
     ),
     shapes.speculatable_if(
         _FITS, lambda op: None not in slices.shape_of(op.operands[0]) and slices.slice_fits(op)
     ),
-    lambda op: _require_tensor_slice(op, whole=op.operands[1], part=op.operands[0]),
+    lambda op: require_tensor_slice(op, whole=op.operands[1], part=op.operands[0]),
     shaped=ShapedUse(slices=1),
     specimens="""
         tensor.insert_slice %z into %t[%i] [1] [1] : tensor<i2> into tensor<2xi2>
@@ -129,13 +129,13 @@ def insert_slice(
     flow: Flow, part: SymbolicValue, tensor: SymbolicValue, *operands: SymbolicValue, **_: object
 ) -> SymbolicValue:
     """A copy with a slice replaced. An overrun, or a part of another size, is UB."""
-    source, view, lists = View.of(flow, part), View.of(flow, tensor), _slice_lists(flow, operands)
+    source, view, lists = View.of(flow, part), View.of(flow, tensor), slice_lists(flow, operands)
 
     strides = Slice.of(flow.op.attributes).strides
 
     def make() -> View:
         copy = view.copied()
-        target = _tensor_slice(copy, lists, tensor.type, part.type)
+        target = tensor_slice(copy, lists, tensor.type, part.type)
         source.require_sizes(target.sizes, "the inserted tensor and the slice differ in size")
         if not all(isinstance(stride, int) and stride for stride in strides):
             unspecified_order.forbid_shared_places(target)
@@ -172,7 +172,7 @@ def subview(
 ) -> SymbolicValue:
     """A view of the elements at offset + i * stride, for each i below the size. An overrun is
     UB."""
-    type, lists = shapes.as_memref(flow.op.result.type), _slice_lists(flow, operands)
+    type, lists = shapes.as_memref(flow.op.result.type), slice_lists(flow, operands)
     full = slices.sliced_memref(shapes.as_memref(memref.type), Slice.of(flow.op.attributes))
 
     def act() -> list[SymbolicValue]:
@@ -204,7 +204,7 @@ def _reinterpretation(op: Op) -> None:
         _SIGNATURE,
         "$source `to` `offset` `` `:` $offsets `,` `sizes` `` `:` $sizes `,` "
         "`strides` `` `:` $strides attr-dict `:` type($source) `to` type($result)",
-        **_LISTS,
+        **LISTS,
     ),
     shapes.speculatable_if("if it has no operand but the memref", lambda op: len(op.operands) == 1),
     _reinterpretation,
@@ -223,7 +223,7 @@ def reinterpret_cast(
         flow.require_number(operand, "an operand of memref.reinterpret_cast is {}")
     type, ((offset,), sizes, strides) = (
         shapes.as_memref(flow.op.result.type),
-        _slice_lists(flow, operands),
+        slice_lists(flow, operands),
     )
     for size in sizes:
         shapes.require_size(flow, size)

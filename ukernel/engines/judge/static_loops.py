@@ -28,21 +28,26 @@ _STEPS, _STEPS_PER_OP = 1_000_000, 8
 _FEW_TRIPS = 12
 
 
+class _TooLongToRun(Budget):
+    """No engine will get to the end of such a nest. A short run may still find an early fault."""
+
+    @property
+    def enumeration(self) -> int:
+        return super().enumeration // 20
+
+
 def compare_static_loops(
     world: OpenWorld, source: Executable, target: Executable, budget: Budget
 ) -> Comparison:
     """The same as `world.compare`, but for the pairs that value numbering proves."""
     sides = source, target
-    has_loops = any(op.definition.traits.is_counted for side in sides for op in side.ops())
-    if (
-        not has_loops
-        or world.engine != "auto"
-        or world.domain.chosen
-        or not all(map(_suits, sides))
-    ):
+    if not any(op.definition.traits.is_counted for side in sides for op in side.ops()):
         return world.compare(source, target, budget)
     work, records = int(_STEPS * budget.effort), None
-    if max(_ops_run(side.function.body) for side in sides) * _STEPS_PER_OP <= work:
+    if max(_ops_run(side.function.body) for side in sides) * _STEPS_PER_OP > work:
+        is_free = world.engine == "auto" and not world.domain.chosen
+        return world.compare(source, target, _TooLongToRun(budget.effort) if is_free else budget)
+    if world.engine == "auto" and not world.domain.chosen and all(map(_suits, sides)):
         with suppress(NotStatic):
             theirs = Run(target, names := Names(), work).finish()
             records = Run(source, names, work, theirs.choices).finish(), theirs
