@@ -139,3 +139,8 @@ def test_tiles_of_a_parallel_loop_race_only_if_its_iterations_did(row, verdict):
     source, target = (f"{header}\n{loop}\nreturn\n}}" for loop in (nest, parallel))
     tiled = mlir_opt(target, "--scf-parallel-loop-tiling=parallel-loop-tile-sizes=4,4")
     assert ukernel.check(ukernel.parse(source), ukernel.parse(tiled)).verdict == verdict
+
+
+def test_a_counted_loop_with_no_effect_may_be_deleted():
+    idle = "func.func @f(%n: index) {\naffine.for %i = 0 to %n {}\nreturn\n}"
+    assert after(idle, "--canonicalize").verdict == "refines"

@@ -51,7 +51,7 @@ def suits_induction(judge: Judge, is_open: bool) -> bool:
     """There are loops or recursions to pair, and the user has chosen no memory and no answers."""
     domain, sides = judge.domain, (judge.source, judge.target)
     loops = (loop for plan in judge.source.plans.values() for loop in plan.latches.values())
-    may_be_deleted = any(loop.must_progress for loop in loops)
+    may_be_deleted = any(loop.must_progress or loop.is_counted for loop in loops)
     is_plain = len(domain.passed_by_value) == len(domain.arguments)
     repeat = all(side.has_loops for side in sides) or may_be_deleted or is_plainly_recursive(*sides)
     return repeat and not judge.source.semantics.lanes and (is_open or is_plain)

@@ -7,6 +7,7 @@ from ukernel.analysis.cfg.graph import reverse_postorder, strong_components
 from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.engines.planning.lowering import Lowering
 from ukernel.ir.errors import NotModeled, Position
+from ukernel.ir.nodes import Op
 from ukernel.ir.promises import find
 from ukernel.ir.types import FloatType, IntegerType, Type
 from ukernel.records import record
@@ -25,6 +26,8 @@ class Cycle:
     position: Position | None
     must_progress: bool
     is_finite: bool = False
+    # It is a loop op that counts up to a bound, as scf.for does. So it needs no promise to end.
+    is_counted: bool = False
 
 
 class Plan:
@@ -80,9 +83,13 @@ class Plan:
                 marked = all(getattr(node.exit, "must_progress", False) for node in closing)
                 latch = self._add_latch(head, closing)
                 if not head.is_bounded:
-                    position = closing[-1].exit.op.position
+                    op = closing[-1].exit.op
+                    is_counted = isinstance(op, Op) and op.definition.traits.is_counted
                     self.latches[latch] = Cycle(
-                        position, must_progress or marked or head.is_finite, head.is_finite
+                        op.position,
+                        must_progress or marked or head.is_finite,
+                        head.is_finite,
+                        is_counted,
                     )
                 yield from self._arrange(body, must_progress or marked, depth + 1)
                 yield latch

@@ -33,6 +33,7 @@ adds none. (That is not so under `returned`, which gets no proof.)
   the source goes around meanwhile must promise as much.
 - Deleted loops. The target may wait while the source takes a step (*stuttering*), if that step
   makes no event and its loops promise progress. To go on like that forever is UB in the source.
+  A loop that counts up to a bound needs no promise, since it cannot go on forever.
 """
 
 from __future__ import annotations

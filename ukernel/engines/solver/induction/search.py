@@ -198,7 +198,7 @@ def _stores_in(loops: Collection[Loop]) -> int:
 
 def _could_be_deleted(loop: Loop) -> bool:
     is_silent = not any(isinstance(step, steps.Emit) for step in loop.steps())
-    return is_silent and loop.progress is not Progress.NOTHING
+    return is_silent and (loop.is_counted or loop.progress is not Progress.NOTHING)
 
 
 def _locals_of_one_name(source: Executable, target: Executable) -> dict[Op, Hashable]:

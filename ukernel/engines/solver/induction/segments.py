@@ -40,6 +40,7 @@ class Loop:
         self.position = plan.latches[latch].position
         # What it promises wherever it runs. A call may add to that.
         self.progress = _promise(plan, latch, Exits.of(plan.function.promises.whole))
+        self.is_counted = plan.latches[latch].is_counted
         self.length = sum(len(node.steps) + 1 for node in self.nodes)
         self.body = self._after_test(plan)
         ways = ([jump.target for jump in node.exit.jumps] for node in self.nodes)
@@ -75,7 +76,7 @@ class TrackedPaths(OpenPaths):
 
     # The slots that were written, each with the depth of its frame.
     written: frozenset[tuple[int, Slot]] = frozenset()
-    # The weakest promise among the loops that they went around.
+    # The weakest promise among the loops that they went around. One that counts needs none.
     promised: Progress = Progress.WILL_RETURN
 
     def _joined(self, other: Self, condition: Formula) -> Self:
@@ -159,7 +160,7 @@ class Segments(Interpreter[SolverValue]):
     def _pass(self, place: ProgramPoint, bundles: list[Any]) -> None:
         for paths in bundles:
             paths.note([slot for step in place.node.steps for slot in step.writes])
-            if place.node in place.plan.latches:
+            if (cycle := place.plan.latches.get(place.node)) and not cycle.is_counted:
                 paths.promised = min(paths.promised, _promise(place.plan, place.node, place.exits))
         super()._run_node(place, bundles)
 
