@@ -125,9 +125,16 @@ def test_the_user_chooses_what_is_read():
     expected = {'prints "5", then returns 0'}
     assert main(body, inputs='stdin="9\\n4"') == expected
     assert main(body, inputs="scanf#1=2 scanf.int#1=9 scanf.int#2=4") == expected
+    with pytest.raises(ukernel.InvalidRequest, match="quotation mark is left open"):
+        main(body, inputs='stdin="9')
     assert main(body, inputs='stdin="9 x"') == {"returns 1"}
     assert main("return rand() % 6;", inputs="rand#1=7") == {"returns 1"}
     assert main("int n = 0; while (getchar() != EOF) n++; return n;") >= {"returns 0", "returns 2"}
+
+
+def test_a_function_that_is_not_modeled_still_returns_a_plain_number():
+    found = main('double pow(double, double); double x = 3; printf("%.0f", pow(x, x));')
+    assert found and not any("undefined" in each for each in found)
 
 
 def test_main_gets_a_command_line():

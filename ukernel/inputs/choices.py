@@ -39,7 +39,7 @@ def read_choice(choice: InputChoice) -> tuple[dict[str, object], list[Special]]:
         )
     for written, said in zip(pairs[::2], pairs[1::2], strict=True):
         name = " ".join(written.split())
-        named[name] = f"{named.get(name, '')} {said}"
+        named[name] = f"{named.get(name, '')} {said}".strip()
     return named, kinds
 
 

@@ -21,6 +21,7 @@ from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Promise, PromiseList, find
 from ukernel.ir.queries import module_of
+from ukernel.ir.target.c_library import is_library_function
 from ukernel.ir.types import (
     MAX_ELEMENTS,
     OBJECT,
@@ -75,6 +76,8 @@ class Defaults:
         yield from map(self._contents, self.buffers)
         for script, call in zip(self.scripts, self._unknown_calls.values(), strict=True):
             promises = callee_of(call[0]).promises.result
+            if is_library_function(script.callee):
+                promises += (Promise("noundef"),)
             if script.callee == "scanf" and script.runs_out:
                 fields = max(
                     len(op.origin.operands) - 1 for op in call if isinstance(op, ImpliedOp)

@@ -71,7 +71,10 @@ def texts_in(choice: str) -> tuple[dict[str, object], str]:
         return re.sub(r"\\(.)", lambda each: _ESCAPES.get(each[1], each[1]), text, flags=re.DOTALL)
 
     texts = {each[1]: unescaped(each[2] or each[3] or "") for each in _QUOTED.finditer(choice)}
-    return {**texts}, _QUOTED.sub(" ", choice)
+    rest = _QUOTED.sub(" ", choice)
+    if left_open := re.search(rf"""\b({STDIN}|{ARGUMENTS})\s*=\s*["“']""", rest):
+        raise InvalidRequest(f"a quotation mark is left open in {left_open[1]}.")
+    return {**texts}, rest
 
 
 def is_text(name: str, value: object) -> bool:

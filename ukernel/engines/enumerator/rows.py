@@ -206,7 +206,8 @@ class Rows(RowStorage):
     def come_around(self, visit: LoopVisit) -> None:
         self._charge(len(self.values) + sum(map(len, self.memory.alive.values())))
         self.drop_duplicates()
-        retire_repeating_rows(self, visit)
+        if not visit.is_finite:
+            retire_repeating_rows(self, visit)
         self.recurse(visit.iterations)
 
     def recurse(self, depth: int) -> None:

@@ -43,6 +43,8 @@ class LoopVisit:
     position: Position | None
     ub_if_silent: Cause | None
     ub_if_noisy: Cause | None
+    # It is certain to end, so no state need be compared with an earlier one.
+    is_finite: bool = False
     iterations: int = 0
     # Every execution has left the loop.
     is_over: bool = False

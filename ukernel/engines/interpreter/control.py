@@ -205,4 +205,5 @@ def new_visit(cycle: Cycle, exits: Exits) -> LoopVisit:
     will_return = Exits.WILL_RETURN in exits or cycle.is_finite
     noisy = Cause("an endless loop under willreturn", cycle.position) if will_return else None
     silent = Cause("a silent endless loop under mustprogress", cycle.position)
-    return LoopVisit(cycle.position, noisy or (silent if cycle.must_progress else None), noisy)
+    ub_if_silent = noisy or (silent if cycle.must_progress else None)
+    return LoopVisit(cycle.position, ub_if_silent, noisy, cycle.is_finite)

@@ -39,7 +39,7 @@ _PROTOTYPES = """
     int fflush(FILE)
     void perror(in)
     void abort __stack_chk_fail()
-    void __assert_fail(in, in, int, in)
+    void __assert_fail __assert_rtn(in, in, int, in)
 
     int scanf(in, out...)
     int fscanf(FILE, in, out...)
@@ -112,7 +112,7 @@ _RUST = re.compile(r"_ZN(4core|3std|5alloc)\d|_R[A-Za-z]*?Cs\w+?_(4core|3std|5al
 
 # These have effects on the world, or on the library's hidden state.
 _IMPURE = re.compile(
-    r"f?printf|f?put.*|fwrite|fflush|perror|abort|assert_fail|stack_chk_fail|panic"
+    r"f?printf|f?put.*|fwrite|fflush|perror|abort|assert_.*|stack_chk_fail|panic"
     r"|f?scanf|f?get.*|s?rand|time|strtok|strn?dup"
 )
 # Each class of <ctype.h> as the ends of its ranges, in the order of glibc's bits.

@@ -32,9 +32,11 @@ def abort(c: Call) -> None:
     c.flow.abort("abort()" if c.name == "abort" else "stack smashing detected")
 
 
-@defines("assert_fail")
+@defines("assert_fail assert_rtn")
 def assert_fail(c: Call, condition: V, file: V, line: V, function: V) -> None:
     """It says on stderr what glibc says, but for the program's name."""
+    if c.name == "assert_rtn":  # As macOS has it.
+        condition, function = function, condition
     place = [string(c, file), Text(":"), Text("%u", [c.resize(line, I64)]), Text(": ")]
     claim = [Text(": Assertion `"), string(c, condition), Text("' failed.\n")]
     write(c, [*place, string(c, function), *claim], "stderr")
