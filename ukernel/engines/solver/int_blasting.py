@@ -20,8 +20,9 @@ import z3
 from ukernel.engines.budget import Meter
 from ukernel.engines.solver.terms import Formula, Term, bottom_up, with_children
 
-_WORTHWHILE = re.compile(r"bvmul|bv[us](div|rem)")
-_MOST_CHARACTERS = 300_000
+# Index arithmetic divides as signed. On other or larger questions, circuits cost less.
+_WORTHWHILE = re.compile(r"bvs(div|rem)")
+_MOST_CHARACTERS = 80_000
 
 _CONNECTIVES = {z3.Z3_OP_AND, z3.Z3_OP_OR, z3.Z3_OP_NOT, z3.Z3_OP_XOR, z3.Z3_OP_IMPLIES}
 _CONNECTIVES |= {z3.Z3_OP_TRUE, z3.Z3_OP_FALSE, z3.Z3_OP_ITE, z3.Z3_OP_EQ, z3.Z3_OP_DISTINCT}
@@ -49,7 +50,7 @@ _DIVISIONS = {
 
 
 def int_blasted(formula: Formula, meter: Meter) -> Formula | None:
-    """None if the formula has no product and no quotient, or if it is too large."""
+    """None if the formula has no signed quotient or remainder, or if it is too large."""
     text = formula.sexpr()
     if len(text) > _MOST_CHARACTERS or not _WORTHWHILE.search(text):
         return None
