@@ -56,3 +56,18 @@ def test_a_choice_that_decides_nothing_is_not_named(source, target, verdict):
     report = report_on(source, target)
     assert (report.verdict, report.rests_on) == (verdict, [])
     assert "rests on" not in repr(report)
+
+
+def _sum(lanes):
+    return ukernel.parse(f"""func.func @f(%v: vector<3xf32>) -> f32 {{
+        %w = vector.shuffle %v, %v {lanes} : vector<3xf32>, vector<3xf32>
+        %r = vector.reduction <add>, %w : vector<3xf32> into f32
+        return %r : f32
+    }}""")
+
+
+def test_the_order_of_a_sum_is_named_only_if_nothing_else_differs():
+    (sentence,) = ukernel.check(_sum([0, 1, 2]), _sum([2, 1, 0])).rests_on
+    assert "from left to right" in sentence
+    report = ukernel.check(_sum([0, 1, 2]), _sum([2, 1, 1]))
+    assert (report.verdict, report.rests_on) == ("wrong", [])

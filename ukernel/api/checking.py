@@ -1,6 +1,7 @@
 """Refinement checks between programs."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -9,12 +10,14 @@ from typing import Any
 from ukernel.analysis.calls import reachable_from
 from ukernel.api.obligations import Pair, Suspicion, obligations_of
 from ukernel.api.program import Program
-from ukernel.api.reports import Report, Verdict
+from ukernel.api.reports import Report
 from ukernel.attributes.calling_conventions import require_comparable
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import on_equal_terms
+from ukernel.engines.findings import Finding
 from ukernel.engines.judge.closed_world import require_engine
 from ukernel.engines.judge.stages import judge_pair
+from ukernel.engines.limits import Reason
 from ukernel.inputs.choices import InputChoice
 from ukernel.ir.errors import (
     InvalidProgram,
@@ -31,10 +34,6 @@ from ukernel.semantics.settings import Semantics
 
 # A reader is waiting to hear whether the verdict rests on a choice of ours.
 _SHARE_FOR_A_CHOICE = 1 / 8
-_UNKNOWN_OP = (
-    "{} is an unknown op, so it counts as a call that may do anything. If it is an op of your own, "
-    "define it with ukernel.define_op."
-)
 
 
 def check(
@@ -197,7 +196,6 @@ def _check_pair(
         report = Report(source, target, judge_pair(ours, theirs, inputs, engine, budget))
     except NotModeled as error:
         return Report(source, target, error)
-    report._scope += _on_unknown_ops(ours.function) if report.verdict == "wrong" else []
     if source._caller is None:
         report._check_again = partial(_afresh, inputs, sides, budget.effort)
         report._find_excuse = partial(_excuse, report, inputs, sides, engine, budget)
@@ -220,32 +218,31 @@ def _excuse(
     return excuse_for(report.source, report.target, report._comparison, recheck)
 
 
-def _on_unknown_ops(function: Function) -> list[str]:
-    """The pass may have known more about such an op than we do."""
-    callees = [each for each in reachable_from(function) if isinstance(each, UnregisteredOp)]
-    names = dict.fromkeys(each.op_name for each in callees if not each.promises)
-    return [_UNKNOWN_OP.format(name) for name in list(names)[:3]]
-
-
 def _afresh(
     inputs: InputChoice, sides: tuple[Semantics, Semantics], effort: float, report: Report
-) -> Verdict:
-    """The verdict once more, from the text on, since one of our choices may have been reversed."""
-    engine = "enumerate" if report.method == "enumerate" else "auto"
+) -> str | None:
+    """Checks once more, from the text on, since one of our choices has been reversed.
 
-    def verdict_on(chosen: InputChoice, engine: str) -> Verdict:
-        try:
+    Gives a clause that says how the outcome differs, if it does.
+    """
+
+    def checked(chosen: InputChoice, engine: str) -> Finding | None:
+        with suppress(UkernelError):
             ours, theirs = (Program(p.text)[p.name] for p in (report.source, report.target))
             budget = Budget(effort * _SHARE_FOR_A_CHOICE)
-            return _check_pair(ours, theirs, chosen, sides, engine, budget).verdict
-        except UkernelError:
-            return Verdict.UNKNOWN
+            return _check_pair(ours, theirs, chosen, sides, engine, budget)._comparison.finding
+        return None
 
     # Nearly always, the counterexample is still one.
     example = report.counterexample
-    if example and verdict_on(example.input, "enumerate") == "wrong":
-        return Verdict.WRONG
-    return verdict_on(inputs, engine)
+    on_example = checked(example.input, "enumerate") if example else None
+    if on_example and on_example.witness:
+        return None
+    whole = checked(inputs, "enumerate" if report.method == "enumerate" else "auto")
+    if whole and (verdict := whole.verdict) != "unknown":
+        return None if verdict == report.verdict else f'the verdict would be "{verdict}"'
+    is_gone = on_example and (not on_example.limit or on_example.limit.reason is Reason.NOT_MODELED)
+    return "this would be no counterexample, and no other is found" if is_gone else None
 
 
 def _require_same_callees(source: Function, target: Function) -> None:

@@ -37,7 +37,7 @@ from ukernel.ir.errors import (
     suggestion,
     within_means,
 )
-from ukernel.ir.foreign import Misread, known_to_be_valid
+from ukernel.ir.foreign import Misread, UnregisteredOp, known_to_be_valid
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.queries import ops_of
 from ukernel.ir.registry import Definition, Language, OwnOps, own_ops
@@ -67,6 +67,10 @@ if TYPE_CHECKING:
     from ukernel.passes import PassChoice
 
 _NOT_C = (".cpp", ".cc", ".cxx", ".hpp", ".ll", ".mlir")
+_UNKNOWN_OPS = (
+    "An unknown op counts as a call that may do anything: {}. If one is your own, run the cell "
+    "that defines it with ukernel.define_op."
+)
 _OPTNONE = (
     "{command} changed nothing in {functions}, because most of LLVM's passes skip a function "
     "that is marked optnone. Delete that word, or give clang -Xclang -disable-O0-optnone."
@@ -497,7 +501,10 @@ class Program(Drawn):
     def _notes_on(self, executable: Executable) -> tuple[str, ...]:
         is_wrapped = executable.function.is_startup and self._caller is None
         wrapper = "@_start runs @main with its constructors and destructors."
-        return (*self._notes, wrapper) if is_wrapped else self._notes
+        callees = (f for f in reachable_from(executable.function) if isinstance(f, UnregisteredOp))
+        unknown = dict.fromkeys(callee.op_name for callee in callees if not callee.promises)
+        notes = (*self._notes, *[_UNKNOWN_OPS.format(", ".join(unknown))] * bool(unknown))
+        return (*notes, wrapper) if is_wrapped else notes
 
     def _called_by(self, caller: Function) -> Program:
         program = copy(self)

@@ -38,7 +38,7 @@ T = TypeVar("T")
 
 _RESTS_ON = (
     "This verdict rests on a choice of ours, where MLIR's documents are silent: {choice.rule}. If "
-    '{choice.otherwise}, the verdict would be "{verdict}".'
+    "{choice.otherwise}, {change}."
 )
 
 
@@ -87,7 +87,7 @@ class Report(Drawn):
         self._scope: list[str] = []
         # The difference between the modules that the counterexample brings to light.
         self._cause = outcome if isinstance(outcome, Mismatch) else None
-        self._check_again: Callable[[Report], Verdict] | None = None
+        self._check_again: Callable[[Report], str | None] | None = None
         self._find_excuse: Callable[[], str] | None = None
 
     @property
@@ -115,7 +115,7 @@ class Report(Drawn):
     @cached_property
     def rests_on(self) -> list[str]:
         """A sentence for each rule that we chose where MLIR's documents are silent, and without
-        which the verdict would be the opposite."""
+        which the verdict would not stand."""
         if self._check_again is None or self.verdict == "unknown":
             return []
         sides, found = (self._comparison.source, self._comparison.target), dict[str, str]()
@@ -125,9 +125,8 @@ class Report(Drawn):
         for choice in dict.fromkeys(choices):
             # The user may have redefined an op since the check.
             with reversing(choice), OwnOps(own_ops).in_force():
-                other = self.verdict if choice.rule in found else self._check_again(self)
-            if other not in (self.verdict, "unknown"):
-                found[choice.rule] = _RESTS_ON.format(choice=choice, verdict=other)
+                if choice.rule not in found and (change := self._check_again(self)):
+                    found[choice.rule] = _RESTS_ON.format(choice=choice, change=change)
         return list(found.values())
 
     @property

@@ -89,8 +89,8 @@ def _indexed(op: Op) -> None:
     fits = mask_shape(rest[1], op) == offsets.shape == type.shape
     message = f"{op.spelling} needs an integer offset and a bit of the mask for each lane."
     require(fits and isinstance(offsets.element, IntegerType), op, message)
-    if isinstance(base, TensorType):
-        raise op.not_modeled(f"{op.spelling} on a tensor is not modeled.")
+    if isinstance(base, TensorType) and op.spelling == "vector.scatter":
+        raise op.not_modeled("a scatter into a tensor is not modeled.")
 
 
 def _gathering(op: Op) -> None:

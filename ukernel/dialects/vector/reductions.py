@@ -11,9 +11,10 @@ from ukernel.dialects.vector.masks import MASKABLE, Maskable, active_mask, is_of
 from ukernel.dialects.vector.shapes import VECTOR, Point
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
+from ukernel.ir.our_choices import OurChoice
 from ukernel.ir.rules import numbers_of, require, require_types
 from ukernel.ir.traits import PURE
-from ukernel.ir.types import FloatType, Type, VectorType
+from ukernel.ir.types import I1, FloatType, Type, VectorType
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.configurable_ub import compute_as_settled
 from ukernel.semantics.floating_point.floats import FloatBits
@@ -66,6 +67,25 @@ def _with_fast_math(flow: Flow, number: SymbolicValue, role: str) -> SymbolicVal
         return under_flags(m, FloatBits(bits), flags, role).bits
 
     return compute_as_settled(flow, checked, [number], [number.type])[0]
+
+
+_IN_ORDER = OurChoice("a reduction of floats goes from left to right", "any order would do")
+
+
+def _may_round(m: Machine, bits: Bits, *, limit: int) -> Bits:
+    """Small whole numbers give the same total in any order."""
+    number = abs(FloatBits(bits))
+    return ~((number.rounded("toward zero") >= number) & (number < number.like(limit)))
+
+
+def _in_order(
+    flow: Flow, kind: str, start: SymbolicValue, lanes: list[SymbolicValue]
+) -> SymbolicValue:
+    if isinstance(start.type, FloatType) and kind in ("add", "mul") and not _IN_ORDER.holds():
+        for number in (start, *lanes):
+            (rounds,) = flow.compute(_may_round, [number], I1, limit=64 if kind == "add" else 3)
+            flow.give_up_if(rounds, "the order of a reduction may change how it rounds")
+    return combined(flow, kind, start, lanes)
 
 
 def _reduction(op: Op) -> None:
@@ -121,7 +141,7 @@ def reduction(
             # MLIR's folder gives that one lane even if it is off, but its lowering obeys the mask.
             (on,) = flow.parts(masking.on)
             flow.give_up_if(is_off(flow, on), "the only lane of a reduction is off")
-    return _with_fast_math(flow, combined(flow, kind, start, lanes), "result")
+    return _with_fast_math(flow, _in_order(flow, kind, start, lanes), "result")
 
 
 def _multi_reduction(op: Op) -> None:
@@ -159,7 +179,7 @@ def multi_reduction(
     for point, lane in _active_lanes(flow, kind, vector).items():
         groups[tuple(index for dim, index in enumerate(point) if dim not in dims)].append(lane)
     starts = shapes.lanes_of(flow, flow.use(start))
-    totals = [combined(flow, kind, total, groups[point]) for point, total in starts.items()]
+    totals = [_in_order(flow, kind, total, groups[point]) for point, total in starts.items()]
     return result_of(flow, totals) if isinstance(start.type, VectorType) else totals[0]
 
 

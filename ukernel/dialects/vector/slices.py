@@ -9,6 +9,7 @@ from ukernel.dialects.common.elements import result_of
 from ukernel.dialects.vector import shapes
 from ukernel.dialects.vector.shapes import A_VECTOR, POISON_INDEX, VECTOR, Point, Shape
 from ukernel.ir.nodes import Op, Value
+from ukernel.ir.our_choices import OurChoice
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import numbers_of, require, require_types, types_of, width_of
 from ukernel.ir.traits import PURE
@@ -115,12 +116,24 @@ def extract(
     parts = _split_leading(flow.use(vector), len(position), type)
     if not indices:
         return parts[cast(Point, position)]
-    hits = _matches(flow, vector, indices, position)
+    hits = _hits_or_ub(flow, vector, indices, position)
     chosen = next(iter(parts.values()))
     with flow.tied():
         for place, is_hit in hits.items():
             chosen = flow.select(is_hit, parts[place], chosen)
     return chosen
+
+
+_STRAY_INDEX = OurChoice("an index outside a vector gives poison", "it were UB")
+
+
+def _hits_or_ub(
+    flow: Flow, vector: SymbolicValue, indices: Sequence[SymbolicValue], position: Position
+) -> dict[Point, SymbolicValue]:
+    hits = _matches(flow, vector, indices, position)
+    if not _STRAY_INDEX.holds():
+        flow.require_number(next(iter(hits.values())), "an index outside a vector gives {}")
+    return hits
 
 
 def _insertion(op: Op) -> None:
@@ -153,7 +166,7 @@ def insert(
         return flow.constant(vector.type, "poison")
     parts, new = _split_leading(flow.use(vector), len(position), new.type), flow.use(new)
     if indices:
-        hits = _matches(flow, vector, indices, position)
+        hits = _hits_or_ub(flow, vector, indices, position)
         with flow.tied():
             for place, old in parts.items():
                 parts[place] = flow.select(hits[place], new, old)

@@ -13,6 +13,7 @@ from ukernel.dialects.vector.shapes import lanes_of, points_of
 from ukernel.ir.affine import AffineMap, Dim
 from ukernel.ir.errors import InvalidProgram
 from ukernel.ir.nodes import Op, Value
+from ukernel.ir.our_choices import OurChoice
 from ukernel.ir.rules import require, require_counts
 from ukernel.ir.types import I1, INDEX, MemRefType, TensorType, VectorType
 from ukernel.semantics import formulas
@@ -20,6 +21,8 @@ from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory.strided_views import View
+
+_POISON_MASK = OurChoice("poison in the mask of an access is UB", "the lane were on or off")
 
 
 def split_operands(op: Op, at: int) -> tuple[TensorType | MemRefType, Sequence[Value]]:
@@ -112,6 +115,8 @@ class Window:
         clipped = [axis for axis, dim in axes.items() if dim in self.clipped]
         for axis in clipped:
             flow.require_number(self.start[axis], f"an index of {flow.op.spelling} is {{}}")
+        if self.mask and not _POISON_MASK.holds():
+            self.mask = flow.freeze(self.mask)
         if self.mask:
             flow.require_number(self.mask, f"a lane of the mask of {flow.op.spelling} is {{}}")
         is_kept = _and_inside if self.clips_both_ends else _and_before_end
