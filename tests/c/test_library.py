@@ -25,7 +25,7 @@ declare i32 @getchar()
 declare i32 @rand()
 declare i32 @strcmp(ptr, ptr)
 declare i64 @strlen(ptr)
-declare i32 @isalpha(i32)
+declare i32 @peek() memory(read) willreturn nounwind
 """
 STRINGS = {
     "d": "%d",
@@ -229,6 +229,11 @@ PAIRS = {
     "UB before output": ("wrong", PUTS + DIVIDE, DIVIDE + PUTS),
     "UB after output": ("refines", DIVIDE + PUTS, PUTS + DIVIDE),
     "no flush": ("unknown", "call i32 @fflush(ptr null); ", ""),
+    "a look at the output": (
+        "unknown",
+        f"%r = call i32 @peek(); {PUTS}ret i32 %r",
+        f"{PUTS}%r = call i32 @peek(); ret i32 %r",
+    ),
     "a read less": ("wrong", "call i32 @getchar(); ", ""),
     "the longest int": ("refines", below(12), number("@d") + "ret i1 true"),
     "a shorter int": ("wrong", below(11), number("@d") + "ret i1 true"),

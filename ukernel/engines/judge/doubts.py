@@ -61,6 +61,11 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
             return Limit(Reason.NEW_CALLEE_PROMISE, (names[0], callee))
     if limit := next(_new_promises(source, target), None):
         return limit
+    if any(written_by(step.callee) for step in source.steps_of(Emit)):
+        for call in (call for call in target.calls if not call.powers.is_event):
+            if call.powers.inaccessible:
+                clause = f"@{call.callee} may look at what has been printed, which is not modeled"
+                return Limit(Reason.NOT_MODELED, (clause,))
     if name := next(_less_aligned_locals(source, target), None):
         return Limit(Reason.LESS_ALIGNED_LOCAL, (name,))
     if _plain_beside_atomics(target) > _plain_beside_atomics(source):
