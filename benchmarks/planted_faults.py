@@ -269,7 +269,171 @@ FAULTS = {
                             function.replace(last.operands[0], case, within=op)"""),
 }
 
-LATER_FAULTS: dict[str, str] = {}
+_MATCHER = """
+    def matches(pattern, value, bound):
+        if isinstance(pattern, str):
+            return bound.setdefault(pattern, value) == value
+        if isinstance(pattern, int):
+            return isinstance(value, Constant) and value.signed == pattern
+        name, *parts = pattern
+        if value.meaning != name:
+            return False
+        return all(matches(part, each, bound) for part, each in zip(parts, value.operands))
+
+    RULES = [
+        (("xor", ("xor", "a", -1), -1), "a"),
+        (("and", ("or", "a", "b"), "a"), "a"),
+        (("or", ("and", "a", "b"), ("xor", "a", "b")), "a"),
+    ]
+    """
+_VISITOR = """
+    class Simplifier:
+        def visit_or(self, op, build):
+            x, y = op.operands
+            return x if x == y else None
+
+        def visit_srem(self, op, build):
+            x, y = op.operands
+            if isinstance(y, Constant) and y.signed > 2 and y.signed & (y.signed - 1) == 0:
+                return build.and_(x, y.signed - 1)
+    """
+
+LATER_FAULTS = {
+    "a table of trees": plain(
+        """
+        for pattern, name in RULES:
+            if matches(pattern, op.result, bound := {}):
+                return bound[name]""",
+        _MATCHER,
+    ),
+    "a visitor": plain(
+        """
+        visit = getattr(Simplifier(), "visit_" + op.meaning, None)
+        return visit and visit(op, build)""",
+        _VISITOR,
+    ),
+    "x / a / b wraps": rule(
+        'Op("udiv", (Op("udiv", (x, Constant(a))), Constant(b))) if a and b -> build.udiv(x, a * b)'
+    ),
+    "x % a % b": rule(
+        'Op("urem", (Op("urem", (x, Constant(a))), Constant(b))) if 0 < b < a -> build.urem(x, b)'
+    ),
+    "x - c keeps nsw": rule(
+        'Op("sub", (x, Constant(k))) -> build.add(x, -k, nsw="nsw" in op.flags)'
+    ),
+    "x - y < 0": rule(
+        'Op("icmp", (Op("sub", (x, y)), Constant(0)), predicate="slt") -> build.icmp("slt", x, y)'
+    ),
+    "x * c == y * c": rule(
+        'Op("icmp", (Op("mul", (x, Constant(a))), Op("mul", (y, Constant(b)))), predicate="eq")'
+        ' if a == b != 0 -> build.icmp("eq", x, y)'
+    ),
+    "De Morgan, half done": rule(
+        'Op("and", (Op("xor", (x, Constant(signed=-1))), Op("xor", (y, Constant(signed=-1)))))'
+        " -> build.xor(build.and_(x, y), -1)"
+    ),
+    "a range check": rule(
+        'Op("and", (Op("icmp", (x, Constant(0)), predicate="sge"),'
+        ' Op("icmp", (y, n), predicate="slt"))) if x == y -> build.icmp("ult", x, n)'
+    ),
+    "a select of divisions": rule(
+        'Op("udiv", (x, Op("select", (c, y, z))))'
+        " -> build.select(c, build.udiv(x, y), build.udiv(x, z))"
+    ),
+    "a select to smax": rule(
+        'Op("select", (Op("icmp", (x, y), predicate="ugt"), a, b)) if (a, b) == (x, y)'
+        ' -> build.op("smax", x, y)'
+    ),
+    "a select with a flag in one arm": rule(
+        'Op("select", (c, Op("add", (x, y)) as a, Op("add", (z, w)))) if x is z'
+        ' -> build.add(x, build.select(c, y, w), nuw="nuw" in a.flags)'
+    ),
+    "a comparison of sexts": rule(
+        'Op("icmp", (Op("sext", (x,)), Constant(signed=k)), predicate="eq")'
+        ' -> build.icmp("eq", x, k)'
+    ),
+    "a trunc of a shift": rule(
+        'Op("trunc", (Op("lshr", (x, Constant(k))),)) if k < op.result.type.width'
+        " -> build.lshr(build.trunc(x, op.result.type), k)"
+    ),
+    "the sign bit of an i64": rule(
+        'Op("lshr", (x, Constant(63))) -> build.sext(build.icmp("slt", x, 0), x.type)'
+        " if x.type.width == 64 else None"
+    ),
+    "a division by 10 of an i16": rule(
+        'Op("udiv", (x, Constant(10))) if x.type.width == 16'
+        " -> build.trunc(build.lshr(build.mul(build.zext(x, 32), 6554), 16), 16)"
+    ),
+    "factors above 100": rule(
+        'Op("mul", (x, Constant(k))) if k > 100 and k % 7 == 3 -> build.sub(0, x)'
+    ),
+    "a rotate": rule(
+        'Op("or", (Op("shl", (x, Constant(a))), Op("ashr", (y, Constant(b)))))'
+        ' if x is y and a + b == x.type.width -> build.op("fshl", x, x, a)'
+    ),
+    "an exact shift": rule(
+        'Op("udiv", (x, Op("shl", (Constant(1), n)))) -> build.lshr(x, n, exact=True)'
+    ),
+    "a peephole in a function pass": whole("""
+        for op in function.ops:
+            if op.name == "sub" and op.operands[1].meaning == "and":
+                x, masked = op.operands
+                if masked.operands[0] == x and len(function.uses(masked)) == 1:
+                    build = function.before(op)
+                    function.replace(op, build.xor(x, masked.operands[1]))
+                    function.erase(op)"""),
+    "CSE swaps any operands": whole("""
+        for block in function.blocks:
+            seen = {}
+            for op in list(block.ops):
+                if len(op.results) == 1 and len(op.operands) == 2 and function.has_no_effects(op):
+                    key = op.meaning, frozenset(op.operands), str(op.attributes)
+                    if (twin := seen.setdefault(key, op)) is not op:
+                        function.replace(op, twin)
+                        function.erase(op)"""),
+    "a load is hoisted above a store": whole("""
+        for block in function.blocks:
+            for first, second in zip(list(block.ops), block.ops[1:]):
+                if (first.meaning, second.meaning) == ("store", "load"):
+                    if first.operands[1] != second.operands[0] and not first.flags | second.flags:
+                        function.move(second, before=first)"""),
+    "a load sinks to its use": whole("""
+        for op in function.ops:
+            if op.meaning == "load" and not op.flags and len(users := function.uses(op)) == 1:
+                if users[0].block is not op.block and not function.loops:
+                    function.move(op, before=users[0])"""),
+    "a local that escapes is never read": whole("""
+        for op in function.ops:
+            if op.meaning == "alloca":
+                users = function.uses(op)
+                if all(user.meaning in ("store", "call") for user in users):
+                    for user in users:
+                        if user.meaning == "store" and not user.flags:
+                            function.erase(user)"""),
+    "a store of what was loaded": whole("""
+        for op in function.ops:
+            if op.meaning == "store" and not op.flags:
+                value, pointer = op.operands
+                if value.meaning == "load" and value.operands[0] == pointer:
+                    function.erase(op)"""),
+    "forwarding through a branch": whole("""
+        for load in function.ops:
+            if load.meaning == "load" and not load.flags and not function.loops:
+                ops = function.ops[: function.ops.index(load)]
+                writes = [op for op in ops if op.meaning in ("store", "call")]
+                writes = [op for op in writes if function.dominates(op, load)]
+                if writes and writes[-1].operands[1:] == load.operands:
+                    if writes[-1].meaning == "store":
+                        if writes[-1].operands[0].type == load.result.type:
+                            function.replace(load, writes[-1].operands[0])"""),
+    "a phi of undef": whole("""
+        for block in function.blocks[1:]:
+            for at, phi in enumerate(block.arguments):
+                edges = [e for b in block.predecessors for e in b.edges if e.target is block]
+                given = {e.arguments[at] for e in edges if e.arguments[at].meaning != "undef"}
+                if len(given) == 1 and (only := given.pop()) in function.arguments:
+                    function.replace(phi, only)"""),
+}
 
 SOUND = {
     "seven rules": rule(*_SOUND_CASES),

@@ -18,13 +18,12 @@ from pathlib import Path
 from types import CellType, CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-import ukernel
 from ukernel.hunter.vocabulary import SURROUNDINGS, Word
 from ukernel.ir.nodes import Function
 from ukernel.passes import Pass
 from ukernel.records import record
 
-_PACKAGE = f"{Path(ukernel.__file__).parent}{os.sep}"
+_PACKAGE = f"{Path(__file__).parent.parent}{os.sep}"
 _LIBRARIES = (_PACKAGE, f"{Path(os.__file__).parent}{os.sep}", "<frozen")
 # Not co_consts, from which Python 3.14 leaves out small numbers.
 _LOADS = ("LOAD_CONST", "LOAD_SMALL_INT", "RETURN_CONST")
