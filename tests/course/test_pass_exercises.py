@@ -5,6 +5,8 @@ from dataclasses import replace
 import pytest
 
 from ukernel.course import exercise
+from ukernel.teaching.problem import Problem
+from ukernel.teaching.trial import hunts, run_isolated
 
 MASK = exercise("write-remainder-mask")
 HEAD = "@ukernel.rewrite\ndef mine(op, build):\n"
@@ -71,6 +73,22 @@ def test_an_exception_quotes_the_learners_line():
 def test_the_hunt_catches_what_the_tasks_programs_and_traps_miss():
     also = '\n        case Op("udiv", (x, Constant(2))):\n            return x'
     assert MASK.check(MASK.answer + also).reason == "The pass miscompiles @f."
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("write-remainder-mask", "k.bit_count() == 1", "k % 4 == 0"),
+        ("write-licm", "if is_safe and", 'if (is_safe or op.meaning == "load") and'),
+        ("write-licm", "if is_safe and", 'if (is_safe or op.meaning == "store") and'),
+    ],
+)
+def test_a_fault_that_no_trap_shows_is_found_here_and_by_the_grader(name, right, wrong):
+    answer = exercise(name).answer.replace(right, wrong)
+    assert exercise(name).check(answer).reason == "The pass miscompiles @f."
+    problem = Problem(id=name, lesson=12, kind="write", task="", given=exercise(name).given)
+    with run_isolated(answer, seconds=60, trusted=True) as isolated:
+        assert next(hunts(problem, isolated)).found
 
 
 def test_a_print_is_heard_only_on_the_tasks_program(capsys):

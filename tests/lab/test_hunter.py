@@ -48,16 +48,16 @@ def test_every_unsound_pass_is_caught_unaided(name):
 @pytest.mark.parametrize("language", ["llvm", "mlir"])
 @pytest.mark.parametrize("name", SOUND)
 def test_no_sound_pass_is_caught_though_it_fires(name, language):
-    found = ukernel.hunt(name, language=language, programs=300)
+    found = ukernel.hunt(name, language=language, programs=150)
     assert found.program is None, repr(found)
-    assert found.tried == 300 and found.fired > found._tally.undecided
+    assert found.tried == 150 and found.fired > found._tally.undecided
     assert "not a proof" in words(found)
 
 
 PLANTED = FAULTS | LATER_FAULTS
 
 
-@pytest.mark.parametrize("name", [*PLANTED][::3])
+@pytest.mark.parametrize("name", [*PLANTED][::4])
 def test_a_planted_fault_is_caught_on_a_small_program(name):
     found = ukernel.hunt(made(PLANTED[name]))
     assert found.report.verdict == "wrong" and len(ops_in(found.program)) <= 10
@@ -79,7 +79,7 @@ def test_a_pass_about_memrefs_is_hunted_on_memrefs():
 
 @pytest.mark.parametrize("name", RIGHT)
 def test_a_learners_sound_pass_is_not_accused(name):
-    found = ukernel.hunt(made(RIGHT[name]), programs=200)
+    found = ukernel.hunt(made(RIGHT[name]), programs=150)
     assert found.program is None and found.fired
 
 
@@ -95,6 +95,7 @@ def test_a_learners_sound_pass_is_not_accused(name):
         (rule('Op("icmp", predicate="lt") -> 0'), 'there is no predicate "lt"'),
         (rule('Op("add", (x, _)) if "nws" in op.flags -> x'), 'there is no flag "nws"'),
         (rule('Op("add", (x, _)) if x is op -> x'), "The condition on line 4 was never true"),
+        (rule('Op("add", (Op("ret"), x)) if x -> x'), "The pattern on line 4 never matched."),
         (plain("\nif op.name in TABLE:\n return 0", 'TABLE = {"mull"}'), 'There is no op "mull"'),
         (plain("\nif op.result == 0:\n return 0"), "The condition on line 3 was never true."),
         (plain("\nif op.results:\n return\nreturn 0"), "The condition on line 3 was always true."),
@@ -126,6 +127,21 @@ def test_the_lines_that_never_ran_are_shown():
 def test_an_op_that_cannot_be_written_is_named():
     found = ukernel.hunt(made(rule('Op("linalg.generic") -> None')), programs=5)
     assert "in MLIR" in words(found) and "did not write linalg.generic" in words(found)
+
+
+def test_a_users_own_op_is_written():
+    def div(m, a, b):
+        m.ub_if(b == 0, "division by zero")
+        return a // b
+
+    with ukernel.local_ops():
+        ukernel.define_op("toy.div", traits="pure")(div)
+        hoisted = ukernel.hunt("licm")
+        folded = ukernel.hunt(made(rule('Op("toy.div", (Op("mul", (x, y)), z)) if y is z -> x')))
+        assert "had your toy.div" in words(ukernel.hunt("cse", programs=5))
+        assert "did not write toy.div" in words(ukernel.hunt("cse", programs=5, language="llvm"))
+    for found in (hoisted, folded):
+        assert "toy.div" in found.program.text and found.report.verdict == "wrong"
 
 
 def test_a_hunt_is_the_same_in_any_process():

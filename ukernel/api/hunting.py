@@ -16,7 +16,7 @@ from ukernel.hunter.search import Search
 from ukernel.hunter.trial import WatchedPasses
 from ukernel.hunter.vocabulary import Vocabulary
 from ukernel.ir.errors import InvalidRequest
-from ukernel.ir.registry import Language, definitions, own_ops
+from ukernel.ir.registry import Language, OwnOps, definitions, own_ops
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.passes import Pass, PassChoice, passes_in
 from ukernel.semantics.settings import Semantics
@@ -35,6 +35,8 @@ class Hunt(Drawn):
     def __init__(self, trial: WatchedPasses, search: Search) -> None:
         self._trial, self._oracle = trial, search.oracle
         self._vocabulary, self._tally = search.vocabulary, search.tally
+        # What is worked out later must not see an op that has been redefined since.
+        self._own_ops = OwnOps(own_ops().defined)
 
     @property
     def tried(self) -> int:
@@ -49,15 +51,17 @@ class Hunt(Drawn):
     @cached_property
     def program(self) -> Program | None:
         """The miscompiled program, shrunk."""
-        return Program(self._tally.found)["f"] if self._tally.found else None
+        with self._own_ops.in_force():
+            return Program(self._tally.found)["f"] if self._tally.found else None
 
     @cached_property
     def report(self) -> Report | None:
         """The check of that program against what the passes make of it."""
         if self.program is None:
             return None
-        after = self.program.apply(self._trial.passes, traits=self._trial.traits)
-        return check(self.program, after, **self._options)
+        with self._own_ops.in_force():
+            after = self.program.apply(self._trial.passes, traits=self._trial.traits)
+            return check(self.program, after, **self._options)
 
     @property
     def culprit(self) -> str | None:
@@ -73,7 +77,10 @@ class Hunt(Drawn):
     def _steps(self) -> list[tuple[str, str]]:
         if self.program is None:
             return []
-        return judge_steps(self.program, self._trial.passes, self._trial.traits, **self._options)
+        with self._own_ops.in_force():
+            return judge_steps(
+                self.program, self._trial.passes, self._trial.traits, **self._options
+            )
 
     def __bool__(self) -> bool:
         raise InvalidRequest("to ask whether a hunt found something, test hunt.program.")
@@ -84,7 +91,8 @@ class Hunt(Drawn):
         if self.report is not None:
             banner = found_banner(who, language, tally)
             return [banner, *blame_view(self._steps), *self.report._document]
-        coverage = coverage_of(trial.observer, has_fired=tally.fired > 0)
+        with self._own_ops.in_force():
+            coverage = coverage_of(trial.observer, has_fired=tally.fired > 0)
         source, target = self._oracle.sides
         inputs = [f"Inputs: {self._oracle.inputs}."] if self._oracle.inputs else []
         return [
@@ -93,7 +101,7 @@ class Hunt(Drawn):
         ]
 
     def _notes_on_ops(self) -> list[str]:
-        written = [f"`{name}`" for name in own_ops().defined if name in self._tally.written]
+        written = [f"`{name}`" for name in self._own_ops.defined if name in self._tally.written]
         notes = [f"The programs had your {', '.join(written)}."] * bool(written)
         for why, group in groupby(sorted(self._vocabulary.unwritten.items()), itemgetter(1)):
             names = ", ".join(f"`{name}`" for name, _ in group)

@@ -47,7 +47,8 @@ def coverage_of(observer: Observer, *, has_fired: bool) -> Coverage:
         by_file[code.co_filename].append(code)
     for file, functions in by_file.items():
         lines = set().union(*map(_lines_in, functions))
-        run = lines & set().union(*map(observer.lines_run, functions))
+        places = set().union(*map(observer.places_run, functions))
+        run = lines & {line for line, _ in places}
         ran, total = ran + len(run), total + len(lines)
         if is_built_in(functions[0]):
             continue
@@ -60,7 +61,7 @@ def coverage_of(observer: Observer, *, has_fired: bool) -> Coverage:
             listings.append([SourceLine(n, source[n - 1].rstrip(), states[n]) for n in numbers])
             mistakes = dict(_mistakes(node))
             reasons += [f"Line {n}: {mistake}" for n, mistake in sorted(mistakes.items())]
-            reasons += [why for n, why in _obstacles(node, lines, run) if n not in mistakes]
+            reasons += [why for n, why in _obstacles(node, lines, places) if n not in mistakes]
     own = [code for code in observer.code.functions if not is_built_in(code)]
     if own and (not has_fired or ran < total):
         said, names = " ".join(reasons), "_".join(code.co_name for code in own).split("_")
@@ -98,8 +99,11 @@ def _definitions(source: list[str], functions: list[CodeType]) -> list[_Definiti
     return list(within(tree))
 
 
-def _obstacles(function: _Definition, lines: set[int], run: set[int]) -> Iterator[tuple[int, str]]:
+def _obstacles(
+    function: _Definition, lines: set[int], places: set[tuple[int, int]]
+) -> Iterator[tuple[int, str]]:
     """Each test that was made, and that always kept some lines from running."""
+    run = {line for line, _ in places}
 
     def span(nodes: Iterable[ast.stmt | ast.expr | ast.pattern]) -> set[int]:
         return {n for x in nodes for n in range(x.lineno, (x.end_lineno or x.lineno) + 1)} & lines
@@ -125,10 +129,14 @@ def _obstacles(function: _Definition, lines: set[int], run: set[int]) -> Iterato
         if isinstance(node, ast.match_case) and is_cut_off(node.pattern, node.body):
             number = node.pattern.lineno
             reason = f"The pattern on line {number} never matched."
-            if node.guard:
-                reason = f"The condition on line {node.guard.lineno} was never true"
-                reason += ", or its pattern never matched."
+            if (guard := node.guard) and any(_is_within(guard, place) for place in places):
+                reason = f"The condition on line {guard.lineno} was never true."
             yield number, reason
+
+
+def _is_within(node: ast.expr, place: tuple[int, int]) -> bool:
+    end = node.end_lineno or 0, node.end_col_offset or 0
+    return (node.lineno, node.col_offset) <= place < end
 
 
 def _mistakes(function: _Definition) -> Iterator[tuple[int, str]]:

@@ -9,7 +9,7 @@ from dataclasses import field, replace
 from enum import Enum, auto
 
 from ukernel.ir.registry import Definition
-from ukernel.ir.types import IntegerType, MemRefType, TensorType, Type, VectorType
+from ukernel.ir.types import POINTER, IntegerType, MemRefType, TensorType, Type, VectorType
 from ukernel.records import record
 
 UNKNOWNS = ("undef", "poison")
@@ -153,6 +153,10 @@ def widths_of(draft: Draft) -> list[int]:
     """The widths of its integers, in order. Those of i1 and index are fixed, and so left out."""
     types = (use.type for x in lines_of(draft) for use in (*x.operands, x.result) if use)
     return sorted({type.width for type in types if is_plain_integer(type)} - {1})  # type: ignore[union-attr]
+
+
+def is_pointer(type: Type) -> bool:
+    return type == POINTER or isinstance(type, MemRefType)
 
 
 def is_plain_integer(type: Type) -> bool:

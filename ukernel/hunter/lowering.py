@@ -6,13 +6,13 @@ from typing import Any
 
 from ukernel import syntax
 from ukernel.analysis.verifier import verify
-from ukernel.hunter.drafts import END, Draft, Fate, Line, Use
+from ukernel.hunter.drafts import END, Draft, Fate, Line, Use, is_pointer
 from ukernel.hunter.sketch import Sketch
 from ukernel.ir.errors import InvalidProgram, UkernelError
 from ukernel.ir.nodes import Block, Edge, Module, Region, Value
 from ukernel.ir.promises import Promise, Promises
 from ukernel.ir.registry import Language
-from ukernel.ir.types import I1, I32, POINTER, IntegerType, MemRefType, Type
+from ukernel.ir.types import I1, I32, IntegerType, Type
 
 
 def text_of(draft: Draft, language: Language) -> str | None:
@@ -47,8 +47,7 @@ class _Writer:
         if use.is_literal:
             return self.sketch.literal(use.what, use.type)
         if use not in self.values:
-            is_place = use.type == POINTER or isinstance(use.type, MemRefType)
-            letters = "pqrs" if is_place else "cdef" if use.type == I1 else "xyzw"
+            letters = "pqrs" if is_pointer(use.type) else "cdef" if use.type == I1 else "xyzw"
             taken = {each.name for each in self.sketch.function.arguments}
             name = next(n for n in chain(letters, map("a{}".format, count())) if n not in taken)
             self.values[use] = self.sketch.argument(name, use.type)

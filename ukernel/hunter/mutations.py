@@ -5,7 +5,7 @@ A change need not leave the program valid. Lowering discards those that are not.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, product, zip_longest
+from itertools import chain, combinations, permutations, product, zip_longest
 from random import Random
 
 from ukernel.dialects.common.comparisons import PREDICATES
@@ -19,6 +19,7 @@ from ukernel.hunter.drafts import (
     arguments_of,
     end,
     is_plain_integer,
+    is_pointer,
     mapped,
     places,
     resized,
@@ -30,7 +31,7 @@ from ukernel.hunter.drafts import (
 )
 from ukernel.hunter.vocabulary import BINARY, CALLEES, READER, UNKNOWN, WIDEST, Vocabulary, Word
 from ukernel.ir.registry import Language
-from ukernel.ir.types import I1, POINTER, FloatType, IntegerType, MemRefType, Type
+from ukernel.ir.types import I1, POINTER, FloatType, IntegerType, Type
 
 _I16 = IntegerType(16)
 _WIDTHS = (8, 1, 32, 2, 3, 16, 64, 5, 4)
@@ -83,6 +84,7 @@ class Mutations:
                 self.decorated(words),
                 self.with_numbers(words),
                 self.with_literals(words),
+                self.aliased_twice(),
             ),
         )
 
@@ -102,8 +104,8 @@ class Mutations:
         """Each combination of the binary ops that the pass names, in the places of those here."""
         names = [name for name in self.vocabulary.named if name in BINARY]
         lines = [place.line for place in self.places if place.line.kind in BINARY][:3]
-        combinations = list(product(names, repeat=len(lines))) if lines[1:] else []
-        for chosen in self.random.sample(combinations, len(combinations)):
+        tuples = list(product(names, repeat=len(lines))) if lines[1:] else []
+        for chosen in self.random.sample(tuples, len(tuples)):
             new = {
                 old.result: replace(self.vocabulary.line(name, old.operands), result=old.result)
                 for old, name in zip(lines, chosen, strict=True)
@@ -156,6 +158,13 @@ class Mutations:
             if place.line.definition and len(operands := place.line.operands) > 1:
                 swapped = (*operands[:-2], operands[-1], operands[-2])
                 yield self._with(place, replace(place.line, operands=swapped))
+
+    def aliased_twice(self) -> Iterator[Draft]:
+        """Two arguments give way to two others at once, as `(a, b) == (x, y)` requires."""
+        for kept in combinations(self.arguments[:5], 2):
+            for gone in permutations((u for u in self.arguments[:5] if u not in kept), 2):
+                if all(old.type == new.type for old, new in zip(gone, kept, strict=True)):
+                    yield substituted(self.draft, dict(zip(gone, kept, strict=True)))
 
     def decorated(self, words: Iterable[Word] | None = None) -> Iterator[Draft]:
         """With other flags or predicates: those among the words, or else all."""
@@ -250,11 +259,11 @@ class Mutations:
         def at(draft: Draft) -> Iterator[Draft]:
             slots = Mutations(draft, self.vocabulary, self.random).number_slots[:3]
             choices = [self._numbers_of(p.line.operands[at].type)[:32] for p, at in slots]
-            combinations = list(product(*choices)) if slots else []
+            tuples = list(product(*choices)) if slots else []
             if slots[1:]:
-                count = min(len(combinations), _MOST_COMBINATIONS)
-                combinations = self.random.sample(combinations, count)
-            return (self._numbered(draft, slots, numbers) for numbers in combinations)
+                count = min(len(tuples), _MOST_COMBINATIONS)
+                tuples = self.random.sample(tuples, count)
+            return (self._numbered(draft, slots, numbers) for numbers in tuples)
 
         others = (scaled(self.draft, width) for width in (3, 8, 32) if width != self.usual.width)
         return in_turn(*map(at, [self.draft, *others])) if self.number_slots else iter(())
@@ -277,7 +286,7 @@ class Mutations:
 
     def _effects_at(self, place: Place) -> Iterator[Draft]:
         words, type = self.vocabulary, self.usual
-        pointers = [u for u in (*self.arguments, *place.visible) if _is_pointer(u.type)]
+        pointers = [u for u in (*self.arguments, *place.visible) if is_pointer(u.type)]
         pointers += [words.fresh(pointers[0].type)] if pointers else []
         effects = [[words.call(UNKNOWN, [])]]
         for pointer in pointers:
@@ -297,7 +306,7 @@ class Mutations:
     def with_other_accesses(self) -> Iterator[Draft]:
         """An access gets a wider type, a pointer becomes a local, or a call has another callee."""
         words, to_bytes = self.vocabulary, dict.fromkeys(range(2, 8), 8)
-        for pointer in (use for use in self.arguments if _is_pointer(use.type)):
+        for pointer in (use for use in self.arguments if is_pointer(use.type)):
             yield (replace(words.local(pointer.type, self.usual), result=pointer), *self.draft)
         for place in self.places:
             line = place.line
@@ -358,7 +367,3 @@ def styles_of(kind: str, language: Language) -> tuple[str, ...]:
 
 def _without(draft: Draft, gone: Line) -> Draft:
     return next((spliced(draft, p.path) for p in places(draft) if p.line is gone), draft)
-
-
-def _is_pointer(type: Type) -> bool:
-    return type == POINTER or isinstance(type, MemRefType)

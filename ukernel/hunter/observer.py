@@ -184,10 +184,11 @@ class Observer:
         self._start()
         return seen
 
-    def lines_run(self, code: CodeType) -> set[int]:
-        reached = self._reached[id(code)]
-        spans = code.co_lines()
-        return {n for start, stop, n in spans if n and not reached.isdisjoint(range(start, stop))}
+    def places_run(self, code: CodeType) -> set[tuple[int, int]]:
+        """The line and the column at which each instruction that has run begins."""
+        positions, reached = list(code.co_positions()), self._reached[id(code)]
+        starts = (positions[offset // 2][::2] for offset in reached)
+        return {(line, column or 0) for line, column in starts if line}
 
     def _enter(self, frame: FrameType, event: str, argument: object) -> Any:
         number = self._numbers.get(id(frame.f_code))

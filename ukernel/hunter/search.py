@@ -16,6 +16,7 @@ from ukernel.hunter.drafts import (
     Fate,
     Line,
     arguments_of,
+    is_pointer,
     lines_of,
     pruned,
     size_of,
@@ -368,5 +369,8 @@ def _gap(draft: Draft, change: _Change) -> tuple[str, Hashable] | None:
     if not touched or any(line.kind == "loop" for line in lines):
         return None
     calls = frozenset((x.attributes["callee"], len(x.operands)) for x in lines if x.kind == "call")
-    has_local = any(line.kind.endswith("alloca") for line in lines)
-    return "locals" if has_local else "callees" if calls else "callers", (touched, calls)
+    if any(line.kind.endswith("alloca") for line in lines):
+        # The order matters, since a callee can reach a local only once it has escaped.
+        escapes = any(is_pointer(u.type) for x in lines if x.kind == "call" for u in x.operands)
+        return ("locals", (touched, calls, _shape(draft))) if escapes else None
+    return "callees" if calls else "callers", (touched, calls)

@@ -1,15 +1,15 @@
 """The situations in which passes that move, merge or delete ops go wrong, each at its smallest.
 
-After a few shapes of control flow, they are two products: each kind of op in each setting, and
+Besides a few shapes of control flow, they are two products: each kind of op in each setting, and
 each pair of accesses to one place around each thing that may come between them.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, product, zip_longest
+from itertools import product
 
 from ukernel.hunter.drafts import Draft, Fate, Line, Use, end, resized
-from ukernel.hunter.mutations import SWITCH_WAYS
+from ukernel.hunter.mutations import SWITCH_WAYS, in_turn
 from ukernel.hunter.vocabulary import CALLEES, READER, UNKNOWN, Vocabulary
 from ukernel.ir.registry import Language
 from ukernel.ir.types import I1, I8, POINTER, IntegerType, Type
@@ -19,11 +19,11 @@ _X, _Y, _CONDITION = Use(_I2, "x"), Use(_I2, "y"), Use(I1, "c")
 
 
 def situations(words: Vocabulary) -> Iterator[Draft]:
-    yield from _Builder(words, POINTER).control_flow()
     for pointer in words.pointer_types(_I2):
         builder = _Builder(words, pointer)
-        turns = zip_longest(builder.ops_in_settings(), builder.pairs_of_accesses())
-        yield from filter(None, chain.from_iterable(turns))
+        yield from in_turn(
+            builder.ops_in_settings(), builder.control_flow(), builder.pairs_of_accesses()
+        )
 
 
 def _shown(line: Line) -> Line:
@@ -77,6 +77,8 @@ class _Builder:
     def subjects(self) -> Iterator[Line]:
         """An op of each kind: with UB, with a choice, with a flag, with memory and with a call."""
         words = self.words
+        named = [line for name in words.named for line in words.forms(name, _I2)[:1]]
+        yield from named[:3]
         yield words.line("udiv", [_X, _Y], _I2)
         yield words.line("add", [_X, _Y], _I2, nsw=True)
         yield words.load(self.p, _I2)
@@ -86,7 +88,7 @@ class _Builder:
         yield words.line("sdiv", [_X, Use(_I2, -1)], _I2)
         yield words.line("urem", [_X, _Y], _I2)
         yield _volatile(words.load(self.p, _I2))
-        yield from (line for name in words.named for line in words.forms(name, _I2)[:1])
+        yield from named[3:]
 
     def ops_in_settings(self) -> Iterator[Draft]:
         styles = ["plain", *["region"] * (self.words.language is Language.MLIR)]
@@ -133,7 +135,11 @@ class _Builder:
             yield resized((wide, second, end(second.result)), {2: 8})
             byte = words.store(q, Use(I8, 1))
             yield resized((inside, wide, byte, second, end(second.result)), {2: 16})
-        for middle, (first, second) in product([between[0], *between[4:6]], pairs):
+        # A local is not private once a callee has its address.
+        yield local, words.store(p, _X), *between[4], end()
+        read = words.load(p, _I2)
+        reader = _shown(self.construct("helper", [], (read, end(read.result))))
+        for middle, (first, second) in product([between[0], *between[4:6], [reader]], pairs):
             yield local, first, *middle, second, end(second.result)
         for middle, (first, second) in product(between[:3], pairs):
             after = second, end(second.result)

@@ -69,7 +69,8 @@ class Vocabulary:
         self.unwritten: dict[str, str] = {}
         found = (self.definition_for(word) for word in self.words)
         named = [self._learn(each) for each in dict.fromkeys([*wanted, *filter(None, found)])]
-        self.named = list(dict.fromkeys(filter(None, named)))
+        # A preset of traits names dozens of ops. Those on numbers are the quickest to check.
+        self.named = sorted(dict.fromkeys(filter(None, named)), key=self._takes_more_than_numbers)
         self.everything = list(dict.fromkeys([*self.named, *USUAL]))
         self.numbers = [n for n in self.words if isinstance(n, int) and n.bit_length() <= WIDEST]
         self.is_peephole = SURROUNDINGS.isdisjoint(self.words)
@@ -101,6 +102,11 @@ class Vocabulary:
             return definition.spelling
         self.unwritten[definition.spelling] = "it cannot write regions or several results"
         return None
+
+    def _takes_more_than_numbers(self, name: str) -> bool:
+        lines = self._others.get(name, ())
+        uses = (use for line in lines for use in (*line.operands, line.result) if use)
+        return not all(is_plain_integer(use.type) for use in uses)
 
     def fresh(self, type: Type) -> Use:
         """A new name. It is an argument, unless a line defines it."""
