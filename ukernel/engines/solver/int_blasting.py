@@ -6,7 +6,7 @@ than that. Only where a value is compared or divided is it reduced into its rang
 
 An op with no such reading, such as most bitwise ones, gives way to a new variable. So whatever
 makes the old formula true makes the new one true. If nothing makes the new one true, that is a
-proof; a model of it means nothing.
+proof; a model of it is only a guess at one of the old.
 """
 
 import operator
@@ -18,11 +18,18 @@ from typing import NamedTuple
 import z3
 
 from ukernel.engines.budget import Meter
-from ukernel.engines.solver.terms import Formula, Term, bottom_up, with_children
+from ukernel.engines.solver.terms import (
+    Formula,
+    Term,
+    bottom_up,
+    number_in,
+    subterms,
+    with_children,
+)
 
 # Index arithmetic divides as signed. On other or larger questions, circuits cost less.
 _WORTHWHILE = re.compile(r"bvs(div|rem)")
-_MOST_CHARACTERS = 80_000
+_MOST_CHARACTERS = 200_000
 
 _CONNECTIVES = {z3.Z3_OP_AND, z3.Z3_OP_OR, z3.Z3_OP_NOT, z3.Z3_OP_XOR, z3.Z3_OP_IMPLIES}
 _CONNECTIVES |= {z3.Z3_OP_TRUE, z3.Z3_OP_FALSE, z3.Z3_OP_ITE, z3.Z3_OP_EQ, z3.Z3_OP_DISTINCT}
@@ -49,17 +56,35 @@ _DIVISIONS = {
 }
 
 
-def int_blasted(formula: Formula, meter: Meter) -> Formula | None:
-    """None if the formula has no signed quotient or remainder, or if it is too large."""
+class IntBlasted(NamedTuple):
+    formula: Formula
+    # Each variable of the old formula, with the integer that stands for it.
+    variables: list[tuple[Term, Term]]
+
+    def suggested_by(self, model: z3.ModelRef) -> z3.ModelRef:
+        """Values for the old variables. They are only a guess, which must be checked."""
+        guess = z3.Model(model.ctx)
+        for variable, whole in self.variables:
+            guess.update_value(variable, z3.BitVecVal(number_in(model, whole), variable.sort()))
+        return guess
+
+
+def int_blasted(formula: Formula, meter: Meter) -> IntBlasted | None:
+    """None if the formula has no signed division on 64 bits, or if it is too large."""
     text = formula.sexpr()
     if len(text) > _MOST_CHARACTERS or not _WORTHWHILE.search(text):
         return None
-    translation = _Translation(formula.ctx)
+    divisions = (t for t in subterms([formula]) if z3.is_app(t) and t.decl().kind() in _DIVISIONS)
+    if all(division.size() < 64 for division in divisions):
+        return None
+    translation, variables = _Translation(formula.ctx), []
     for term in bottom_up(formula):
         if z3.is_quantifier(term) or not meter.left:
             return None
         translation.add(term)
-    return z3.And(translation.truths[formula.get_id()], *translation.facts)
+        if z3.is_bv(term) and z3.is_const(term) and not z3.is_bv_value(term):
+            variables.append((term, translation.wholes[term.get_id()].term))
+    return IntBlasted(z3.And(translation.truths[formula.get_id()], *translation.facts), variables)
 
 
 class _Whole(NamedTuple):

@@ -97,6 +97,7 @@ class Oracle:
         self._functions: list[z3.FuncDeclRef] = []
         self._ways: dict[Term, int] = {}
         self._counted = 0
+        self._integers_pay = True
         self._guesses = [z3.Model(self.context) for _ in range(5)]
         self._guessed = 0
         self._random = Random(0)
@@ -193,13 +194,19 @@ class Oracle:
                 return self._solve(formula, self._by_congruence if self._functions else None)
             if selectors := occurring(list(self._ways), formula):
                 as_written = formula = self._by_cases(formula, selectors)
+            with suppress(Undecided), self.at_most(min(self.meter.left // 4, 6 * _EASY)):
+                if self._integers_pay and (whole := int_blasted(as_written, self.meter)):
+                    # A try that fails is dear, so the first such is the last.
+                    self._integers_pay = False
+                    model = self._solve(whole.formula, self._by_equalities)
+                    self._integers_pay = True
+                    if model is None:
+                        return None
+                    if holds_in(guess := whole.suggested_by(model), formula):
+                        return guess
             with suppress(Undecided), self.at_most(self.meter.left // 4):
                 simpler = abstracted(as_written, self.terms, self.meter)
                 if simpler is not None and self._solve(simpler, self._by_equalities) is None:
-                    return None
-            with suppress(Undecided), self.at_most(min(self.meter.left // 4, 6 * _EASY)):
-                whole = int_blasted(as_written, self.meter)
-                if whole is not None and self._solve(whole, self._by_equalities) is None:
                     return None
         if not self._functions:
             return self._solve(formula)
