@@ -1,8 +1,6 @@
 """Write the pass: Python that improves the task's programs, and miscompiles no other."""
 
 import io
-import linecache
-import traceback
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
@@ -13,12 +11,10 @@ from ukernel.api.program import Program, parse
 from ukernel.api.reports import Report
 from ukernel.course.base import Exercise, Feedback
 from ukernel.course.goals import Goal
+from ukernel.course.python_code import described, run
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.passes import Pass
 from ukernel.views.document import CodeLine, Document, Listing, Paragraph, Part, PythonCode, prose
-
-_FILE = "<answer>"
-_LEARNERS_IMPORTS = "import ukernel\nfrom ukernel import Constant, Op"
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -41,7 +37,7 @@ class WritePass(Exercise):
         try:
             return self._try_out(written)
         except SystemExit as error:
-            raise InvalidRequest(_described(error)) from None
+            raise InvalidRequest(described(error)) from None
 
     def _try_out(self, written: Pass) -> Feedback:
         for report in self._reports(written, parse(self.given)):
@@ -93,14 +89,7 @@ def fault_in(report: Report) -> Feedback:
 
 def pass_in(answer: str) -> Pass:
     """Run the answer apart from the notebook's variables, and find the pass that it defines."""
-    names: dict[str, object] = {}
-    exec(_LEARNERS_IMPORTS, names)
-    # Messages quote the learner's line from here.
-    linecache.cache[_FILE] = (len(answer), None, answer.splitlines(keepends=True), _FILE)
-    try:
-        exec(compile(answer, _FILE, "exec", dont_inherit=True), names)
-    except (Exception, SystemExit) as error:
-        raise InvalidRequest(_described(error)) from None
+    names = run(answer)
     passes = {id(each): each for each in names.values() if isinstance(each, Pass)}
     if len(passes) != 1:
         raise InvalidRequest(
@@ -108,14 +97,3 @@ def pass_in(answer: str) -> Pass:
             f"and it defines {len(passes) or 'none'}."
         )
     return next(iter(passes.values()))
-
-
-def _described(error: BaseException) -> str:
-    frames = traceback.walk_tb(error.__traceback__)
-    lines = [line for frame, line in frames if frame.f_code.co_filename == _FILE]
-    what = str(error) if isinstance(error, UkernelError) else f"{type(error).__name__}: {error}"
-    if isinstance(error, SyntaxError) and not lines:
-        lines, what = [error.lineno or 1], f"{type(error).__name__}: {error.msg}"
-    if not lines:
-        return what
-    return f"line {lines[-1]}: {what}\n    {linecache.getline(_FILE, lines[-1]).strip()}"

@@ -9,6 +9,7 @@ from ukernel.api.program import parse
 from ukernel.api.reports import Report
 from ukernel.course.base import Feedback, is_blank
 from ukernel.course.predict import PredictBehaviors, PredictBlocks
+from ukernel.course.python_code import with_only
 from ukernel.course.writing import fault_in, quoting
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
 from ukernel.records import record
@@ -43,7 +44,8 @@ def mark(problem: Problem, answer: str, run: Runner = run_here) -> Mark:
         if problem.kind == "write":
             with run(answer) as written:
                 return _mark_pass(problem, written)
-        return _mark(problem, answer)
+        with with_only(problem.dialect):
+            return _mark(problem, answer)
     except NotModeled as error:
         return Mark(Feedback("undecided", [sentence(error.message)]))
     except UkernelError as error:

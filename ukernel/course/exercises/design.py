@@ -126,7 +126,7 @@ EXERCISES = [
         dialect="""
             @ukernel.define_op("toy.share")
             def share(m, total, people):
-                return m.choose(people == 0, total, total // people)""",
+                return m.choose(people == 0, 0, total // people)""",
         given="""
             func.func @src(%total: i8, %people: i8) -> i8 {
               %r = toy.share %total, %people : i8
@@ -139,19 +139,22 @@ EXERCISES = [
               return %r : i8
             }""",
         hints=[
-            "For no people, the op gives what it gives for one. Try `arith.maxui`.",
+            "A select can supply the 0. But the division runs too, so it needs a safe divisor.",
             "The op has no UB, even for a poison divisor. `llvm.freeze %x : i8` gives a number.",
         ],
         answer="""
             func.func @tgt(%total: i8, %people: i8) -> i8 {
+              %zero = arith.constant 0 : i8
               %one = arith.constant 1 : i8
               %some = llvm.freeze %people : i8
               %safe = arith.maxui %some, %one : i8
-              %r = arith.divui %total, %safe : i8
+              %each = arith.divui %total, %safe : i8
+              %nobody = arith.cmpi eq, %people, %zero : i8
+              %r = arith.select %nobody, %zero, %each : i8
               return %r : i8
             }""",
-        explanation="""A select after the division comes too late, since the UB has happened. The
-            divisor itself must be made safe, from poison as well as from 0.""",
+        explanation="""A select alone comes too late, since the UB has happened. The divisor
+            itself must be made safe, from poison as well as from 0.""",
     ),
     DefineOp(
         id="define-ceiling-division",
