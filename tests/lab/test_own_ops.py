@@ -304,6 +304,14 @@ def test_passes_go_by_the_traits():
         assert ukernel.parse(program).apply("cse", "dce").text.count("toy.div") == left
 
 
+def test_the_hunter_catches_a_false_trait_and_keeps_its_finding_after_a_redefinition():
+    divide("ub", "pure")
+    hunt = ukernel.hunt("licm")
+    divide("poison", "pure")
+    assert "toy.div" in hunt.program.text and hunt.report.verdict == "wrong"
+    assert hunt.culprit == "licm"
+
+
 def test_an_unspecified_result_is_not_taken_for_the_same_in_all_lanes():
     divide("unspecified", "pure")
     assert "%r" in repr(ukernel.parse(QUOTIENT).uniformity().divergent)
