@@ -329,7 +329,7 @@ class Program(Drawn):
         is_standard = self._module.is_standard_text
         given = code_in(self.text) if is_standard else syntax.write(self._editable())
         if self._own_ops_used:
-            from ukernel.api.own_ops.formats import in_generic_form
+            from ukernel.syntax.mlir.form import in_generic_form
 
             with in_generic_form():
                 given = syntax.write(self._editable())

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from inspect import Parameter
 from typing import TYPE_CHECKING, Literal, get_args, get_origin
 
@@ -16,6 +14,7 @@ from ukernel.ir.types import Type, as_signed
 from ukernel.records import record
 from ukernel.syntax.mlir import directives, lexer
 from ukernel.syntax.mlir.draft import Draft
+from ukernel.syntax.mlir.form import IS_GENERIC
 from ukernel.syntax.mlir.format import Format
 
 if TYPE_CHECKING:
@@ -24,19 +23,6 @@ if TYPE_CHECKING:
 
 # A format gives these names a meaning of its own.
 _RESERVED = re.compile(r"operands|results?[0-9]*|draft")
-
-
-_IS_GENERIC = ContextVar("is_generic", default=False)
-
-
-@contextmanager
-def in_generic_form() -> Iterator[None]:
-    """In here the user's ops are printed so that a tool can read them without knowing them."""
-    token = _IS_GENERIC.set(True)
-    try:
-        yield
-    finally:
-        _IS_GENERIC.reset(token)
 
 
 class _Integer(directives.Integer):
@@ -198,7 +184,7 @@ class OwnFormat(Format):
         return infer
 
     def show(self, printer: Printer, op: Op) -> str:
-        if not _IS_GENERIC.get():
+        if not IS_GENERIC.get():
             return super().show(printer, op)
         entries: list[str] = []
         for directive in self._compiled.directives.values():

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from ukernel.ir.dialect_types import is_llvm_type
@@ -15,6 +17,18 @@ if TYPE_CHECKING:
     from ukernel.syntax.mlir.draft import Draft
     from ukernel.syntax.mlir.printer import Printer
     from ukernel.syntax.mlir.reader import Reader
+
+IS_GENERIC = ContextVar("is_generic", default=False)
+
+
+@contextmanager
+def in_generic_form() -> Iterator[None]:
+    """In here the user's ops are printed so that a tool can read them without knowing them."""
+    token = IS_GENERIC.set(True)
+    try:
+        yield
+    finally:
+        IS_GENERIC.reset(token)
 
 
 @record
