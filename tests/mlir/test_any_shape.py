@@ -1,6 +1,7 @@
 """Proofs for tensors and memrefs of every shape, held against the enumerator on small ones."""
 
 import re
+from random import Random
 
 import pytest
 
@@ -121,7 +122,7 @@ def check(source, target, **options):
 
 def is_proved(*texts):
     sides = [ukernel.parse(text)._executable(ukernel.Semantics()) for text in texts]
-    found = prove(*sides, shared_domain(*sides, None), Budget(), True, ())
+    found = prove(*sides, shared_domain(*sides, None), Budget(0.3), True, ())
     return found is not None and found.lead is None
 
 
@@ -221,3 +222,54 @@ func.func @f(%t: tensor<2xi8>) {
   return
 }"""
     assert check(source, mlir_opt(source, ACROSS_CALLS)).verdict == "unknown"
+
+
+# Random programs
+
+STEPS = [
+    generic("#id, #id, #id", "A, B : T, T", "C : T", "arith.subi %e0, %e1"),
+    generic("#turn, #id", "A : T", "B : T", "arith.subi %e0, %e1"),
+    generic("#id, #id", "A : T", "B : T", "arith.divui %e1, %e0"),
+    "linalg.matmul ins(A, B : T, T) outs(C : T) -> T",
+    "linalg.fill ins(%x : E) outs(A : T) -> T",
+    "tensor.insert %x into A[%c1, %c0] : T",
+    "tensor.insert_slice PART into B[1, 0] [1, 2] [1, 1] : tensor<2xE> into T",
+    "tensor.insert_slice PART into B[0, 0] [2, 1] [1, 1] : tensor<2xE> into T",
+    "tensor.insert_slice PART into B[0, 1] [1, 2] [1, %back] : tensor<2xE> into T",
+]
+EDITS = [
+    (r"\n *memref.copy .*", ""),
+    (r"memref.copy (%\w+), (%\w+) : (.*) to (.*)", r"memref.copy \2, \1 : \4 to \3"),
+    (r"(arith.\w+i) (%\w+), (%\w+)", r"\1 \3, \2"),
+    (r"\(d1, d0\)", "(d0, d1)"),
+    (r"ins\((%\w+), (%\w+) : (memref<[^ ]*>), \3\)", r"ins(\2, \1 : \3, \3)"),
+    (r"ins\((%\w+)(.*: (memref<[^ ]*>).*) outs\(%\w+ : \3\)", r"ins(\1\2 outs(\1 : \3)"),
+    (r"constant 1 : index", "constant 0 : index"),
+    (r"constant -1 : index", "constant 0 : index"),
+]
+
+
+def random_pair(seed):
+    """A chain of ops on tensors, and its buffers with one thing changed."""
+    random, names = Random(seed), ["%a", "%b"]
+    lines = ["%back = arith.constant -1 : index"]
+    for at in range(3):
+        cut = f"{random.choice(names)}[0, 0] [1, 2] [1, 1] : T to tensor<2xE>"
+        step = re.sub(r"\b[ABC]\b", lambda _: random.choice(names), random.choice(STEPS))
+        lines += [f"%p{at} = tensor.extract_slice {cut}"] * ("PART" in step)
+        lines.append(f"%v{at} = {step.replace('PART', f'%p{at}')}")
+        names += [f"%v{at}"] * 2
+    lines.append(f"return %v2, {random.choice(names)} : T, T")
+    source = program("(%a: T, %b: T, %x: E) -> (T, T)", "\n".join(lines))
+    target = mlir_opt(source, f"{BUFFERIZE}=unknown-type-conversion=identity-layout-map")
+    spots = [(found, new) for old, new in EDITS for found in re.finditer(old, target)]
+    found, new = random.choice(spots)
+    return source, target[: found.start()] + found.expand(new) + target[found.end() :]
+
+
+def test_no_proof_is_refuted_by_running_small_shapes():
+    outcomes = set()
+    for pair in map(random_pair, range(8)):
+        is_wrong = check(*pair, engine="enumerate", effort=0.05).verdict == "wrong"
+        outcomes.add((is_proved(*pair), is_wrong))
+    assert (True, True) not in outcomes and {(True, False), (False, True)} <= outcomes

@@ -5,12 +5,17 @@ from math import prod
 
 from ukernel.ir import rules
 from ukernel.ir.nodes import Op
+from ukernel.ir.our_choices import OurChoice
 from ukernel.ir.rules import require
-from ukernel.ir.types import I1, TensorType, VectorType, element_of, leaf_widths
+from ukernel.ir.types import I1, MemRefType, TensorType, VectorType, element_of, leaf_widths
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
 from ukernel.semantics.memory.strided_views import View
 from ukernel.semantics.objects import Filler
+
+_POISON_MEMREF = OurChoice(
+    "a select on poison gives a memref that is UB to use", "it gave one of the two"
+)
 
 
 def _no_operands(op: Op) -> None:
@@ -114,6 +119,8 @@ def _select(
         case "ub":
             flow.require_number(condition, "a select on {}")
         case "either":
+            condition = flow.freeze(condition)
+        case _ if isinstance(if_true.type, MemRefType) and not _POISON_MEMREF.holds():
             condition = flow.freeze(condition)
         case "any":
             for arm in [*flow.leaves(if_true), *flow.leaves(if_false)]:

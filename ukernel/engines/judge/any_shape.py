@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from math import prod
 
+from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding, Need
 from ukernel.engines.judge.closed_world import Judge
@@ -24,8 +25,12 @@ def for_any_shape(
     if Undefined not in excluded or judge.source.semantics.lanes or not any(map(_suits, sides)):
         return None
     # Small shapes are quick to run, and show most faults. A large static one is not.
-    if engine != "solve" and judge.domain.is_open and judge.glance().witness:
-        return None
+    if engine != "solve" and judge.domain.is_open and (glance := judge.glance()).witness:
+        if judge.domain.buffers:
+            return None
+        # A larger sample may have a simpler counterexample, but that is not worth a long wait.
+        simpler = replace(judge, budget=Budget(judge.budget.effort / 16)).decide(engine)
+        return judge.domain, simpler if simpler.witness else glance
     from ukernel.engines.solver.shapes.proof import prove  # Z3 is loaded only if needed.
 
     found = prove(*sides, judge.domain, judge.budget, Poison not in excluded, ruled_out)
