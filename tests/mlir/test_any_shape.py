@@ -252,13 +252,17 @@ EDITS = [
 def random_pair(seed):
     """A chain of ops on tensors, and its buffers with one thing changed."""
     random, names = Random(seed), ["%a", "%b"]
+
+    def any_tensor(_):
+        return random.choice(names)
+
     lines = ["%back = arith.constant -1 : index"]
     for at in range(3):
         cut = f"{random.choice(names)}[0, 0] [1, 2] [1, 1] : T to tensor<2xE>"
-        step = re.sub(r"\b[ABC]\b", lambda _: random.choice(names), random.choice(STEPS))
+        step = re.sub(r"\b[ABC]\b", any_tensor, random.choice(STEPS))
         lines += [f"%p{at} = tensor.extract_slice {cut}"] * ("PART" in step)
         lines.append(f"%v{at} = {step.replace('PART', f'%p{at}')}")
-        names += [f"%v{at}"] * 2
+        names.extend([f"%v{at}"] * 2)
     lines.append(f"return %v2, {random.choice(names)} : T, T")
     source = program("(%a: T, %b: T, %x: E) -> (T, T)", "\n".join(lines))
     target = mlir_opt(source, f"{BUFFERIZE}=unknown-type-conversion=identity-layout-map")

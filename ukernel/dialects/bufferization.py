@@ -4,7 +4,7 @@ Here each of them copies. One-Shot Bufferize exists to leave out the copies that
 from the real thing, so a check of its output is a check that it left out no others.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import replace
 
 from ukernel.dialects.common import unspecified_order
@@ -287,7 +287,7 @@ class _Segments(Directive):
         self.names = names
 
     def take(self, reader: Reader, draft: Draft) -> None:
-        written = {**draft.named_uses, **draft.named_operands}
+        written: dict[str, Sized] = {**draft.named_uses, **draft.named_operands}
         sizes = tuple(len(written.get(name, ())) for name in self.names)
         if draft.is_generic:
             sizes = draft.properties.peek("operandSegmentSizes", reader.values.array) or ()

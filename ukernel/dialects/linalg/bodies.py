@@ -51,7 +51,7 @@ def _binary(name: str, a: Formula | None, b: Formula | None, type: Type) -> Form
     if a is None or b is None or type == INDEX or not isinstance(type, IntegerType | FloatType):
         return None
     meaning = FUNCTIONS[name][2 if isinstance(type, FloatType) else type != I1]
-    return meaning and Operation(meaning, (a, b), type)
+    return Operation(meaning, (a, b), type) if meaning else None
 
 
 def copied(elements: Sequence[Type], unsigned: bool) -> Formula | None:

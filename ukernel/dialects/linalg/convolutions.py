@@ -56,9 +56,11 @@ class _Windowed(Named):
         return tuple(AffineMap(len(self.loops), tuple(each)) for each in indices)
 
     def _take_steps(self, reader: Reader, draft: Draft, name: str) -> dict[str, int]:
-        count, has_steps = len(self.space), "n" in self.image
-        literal = has_steps and draft.properties.take(name, lambda: read_literal(reader.values))
-        if not literal:
+        count, literal = len(self.space), None
+        # The plainest convolutions, which have no batch, take no steps either.
+        if "n" in self.image:
+            literal = draft.properties.take(name, lambda: read_literal(reader.values))
+        if literal is None:
             return dict.fromkeys(self.space, 1)
         if as_tensor(literal.type) != TensorType((count,), I64):
             raise draft.invalid(f"needs its {name} to be a tensor<{count}xi64>.")

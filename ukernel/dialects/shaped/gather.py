@@ -76,7 +76,7 @@ _END = "`(` $dims `)` (`unique` $unique^)? attr-dict `:` functional-type(operand
         unique=Unit(),
     ),
     NO_EFFECTS,
-    lambda op: _require_slices(op, *op.operands, op.result),
+    lambda op: _require_slices(op, op.operands[0], op.operands[1], op.result),
     specimens=[
         "tensor.gather %t[%at] gather_dims([0]) : (tensor<2xi2>, tensor<1xi3>) -> tensor<1xi2>"
     ],

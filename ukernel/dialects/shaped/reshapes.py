@@ -196,7 +196,7 @@ def _expanding(op: Op) -> None:
         assert isinstance(groups, tuple)
         for group, stride in zip(groups, type.layout.strides, strict=True):
             inner = ([stride, *(shape[at] for at in group if at > axis)] for axis in group)
-            strides += [None if None in each else prod(each) for each in inner]
+            strides += [None if None in each else prod(n or 0 for n in each) for each in inner]
         _require_layout(op, strides or [1] * len(shape))
 
 

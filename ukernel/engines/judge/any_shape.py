@@ -34,8 +34,10 @@ def for_any_shape(
     from ukernel.engines.solver.shapes.proof import prove  # Z3 is loaded only if needed.
 
     found = prove(*sides, judge.domain, judge.budget, Poison not in excluded, ruled_out)
-    if found is None or found.lead is None:
-        return found and (judge.domain, found)
+    if found is None:
+        return None
+    if found.lead is None:
+        return judge.domain, found
     # The solver has only suggested some sizes, at which to look for a fault.
     tried = replace(judge, domain=found.lead.domain).glance()
     return (found.lead.domain, replace(tried, method="solve")) if tried.witness else None

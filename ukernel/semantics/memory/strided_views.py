@@ -6,6 +6,7 @@ nothing writes to once it is made, so a slice of one needs no copy.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -211,13 +212,23 @@ def may_stray(function: Function) -> bool:
 
 
 def _shaped_uses(function: Function) -> set[ShapedUse]:
-    ops = ops_of(module_of(function).functions.values())
-    return {op.definition.meaning.shaped for op in ops}
+    """Those of the function, and of all that calls connect it with, in either direction."""
+    functions = {**module_of(function).functions, function.name: function}
+    neighbors: dict[str, set[str]] = defaultdict(set)
+    for name, caller in functions.items():
+        called = {str(op.attributes.get("callee")) for op in caller.body.walk()}
+        for callee in called & functions.keys():
+            neighbors[name].add(callee)
+            neighbors[callee].add(name)
+    related = [function.name]
+    for name in related:
+        related += neighbors[name].difference(related)
+    return {op.definition.meaning.shaped for op in ops_of(map(functions.__getitem__, related))}
 
 
 @lru_cache(maxsize=1)
 def _uses_near(flow: Flow) -> ShapedUse:
-    """What any op of the module may have done to a view that is accessed here."""
+    """What any related op may have done to a view that is accessed here."""
     uses = _shaped_uses(flow.function)
     may_stray, retypes = any(use.may_stray for use in uses), any(use.retypes for use in uses)
     return ShapedUse(may_stray=may_stray, retypes=retypes)

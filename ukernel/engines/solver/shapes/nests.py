@@ -124,7 +124,10 @@ class _Summary:
         reads = body.reads
         done = self.interpreter.run_body(self.place.beside(self.nest.body), self.nest.head, body)
         ended, outcomes[count:] = outcomes[count:], []
-        if any(each.events != paths.events for each in (*ended, *filter(None, [done]))):
+        if (
+            any(each.events != paths.events for each in ended)
+            or (done or paths).events != paths.events
+        ):
             raise BeyondReach
         endings: list[tuple[Formula, UndefinedBehavior | Limit]] = []
         for outcome in ended:
