@@ -15,6 +15,7 @@ from ukernel.semantics.values import Poison, Undefined
 
 # Up to so many elements, to take them one by one is quick, and tells more about the inputs.
 _FEW = 32
+_FEW_INPUTS = 1 << 12
 
 
 def for_any_shape(
@@ -23,6 +24,8 @@ def for_any_shape(
     """A proof or a fault, if shapes are what makes the pair hard and the solver finds either."""
     sides = judge.source, judge.target
     if Undefined not in excluded or judge.source.semantics.lanes or not any(map(_suits, sides)):
+        return None
+    if engine != "solve" and _is_listed(judge) and not judge.decide("enumerate").limit:
         return None
     # Small shapes are quick to run, and show most faults. A large static one is not.
     if engine != "solve" and judge.domain.is_open and (glance := judge.glance()).witness:
@@ -41,6 +44,12 @@ def for_any_shape(
     # The solver has only suggested some sizes, at which to look for a fault.
     tried = replace(judge, domain=found.lead.domain).glance()
     return (found.lead.domain, replace(tried, method="solve")) if tried.witness else None
+
+
+def _is_listed(judge: Judge) -> bool:
+    """Whether there are so few inputs that the report should rather count them."""
+    domain = judge.domain
+    return not domain.is_open and not domain.buffers and domain.size <= _FEW_INPUTS
 
 
 def _suits(side: Executable) -> bool:
