@@ -74,6 +74,13 @@ def test_an_inner_parallel_loop_begins_anew_in_each_trip_of_an_outer_one():
     assert check(f"(%m: {M})", *sides).verdict == "refines"
 
 
+def test_atomic_updates_of_one_element_are_no_race():
+    update = f"memref.atomic_rmw addi %x, %m[%c0] : (i8, {M}) -> i8"
+    header, parallel = f"(%m: {M}, %x: i8)", loop("scf", update) + "return"
+    assert check(header, parallel, "return").verdict != "refines"
+    assert check(header, loop("for", update) + "return", parallel).verdict != "wrong"
+
+
 CALL = "func.call @g(%i) : (index) -> ()"
 BACKWARD = "%j = arith.subi %c2, %i : index\nfunc.call @g(%j) : (index) -> ()"
 

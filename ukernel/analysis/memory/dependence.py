@@ -28,18 +28,27 @@ def touches_memory(op: Op) -> bool:
     return any(isinstance(type, MemRefType) or _is_pointer_like(type) for type in types)
 
 
+def is_plain_access(op: Op) -> bool:
+    """Whether it can be part of a data race. Two atomic updates may meet, and then take turns."""
+    return touches_memory(op) and not _is_atomic(op)
+
+
+def _is_atomic(op: Op) -> bool:
+    return "atomic" in op.name or bool(op.attributes.get("ordering"))
+
+
 def _is_pointer_like(type: Type) -> bool:
     return not isinstance(type, TensorType) and holds_pointers(type)
 
 
 def order_may_show(loop: Op) -> bool:
-    """Whether the body may do more than access memory: print, call, abort or run forever."""
+    """Whether the body may print, call, abort, run forever or make an atomic update."""
     for op in loop.regions[0].walk():
         traits = op.definition.traits
         is_opaque = traits.effects is Effects.UNKNOWN and not op.is_terminator
         if is_opaque or traits.opaque.holds(op) or not traits.ends.holds(op):
             return True
-        if traits.writes - MEMORY - SHARED_OUTS:
+        if traits.writes - MEMORY - SHARED_OUTS or _is_atomic(op):
             return True
     return False
 

@@ -17,7 +17,12 @@ goes through only if the target leaves open the order of the very same work as t
 from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
 
-from ukernel.analysis.memory.dependence import may_race, order_may_show, touches_memory
+from ukernel.analysis.memory.dependence import (
+    is_plain_access,
+    may_race,
+    order_may_show,
+    touches_memory,
+)
 from ukernel.attributes.races import RaceDetector
 from ukernel.dialects.common import unspecified_order
 from ukernel.dialects.common.counted_loops import Axis, LoopBody, count_along
@@ -53,7 +58,7 @@ class ParallelLoop:
             else:
                 flow.ub_if(self._has_several(), "the order of the iterations is open")
         reason = f"a data race between two iterations of {op.spelling}"
-        races = RaceDetector(flow, touches_memory, lambda bit: flow.ub_if(bit, reason))
+        races = RaceDetector(flow, is_plain_access, lambda bit: flow.ub_if(bit, reason))
         is_watched = may_race(op, op.regions[0].entry.arguments[: len(self.axes)])
 
         def iteration(*values: SymbolicValue) -> Sequence[SymbolicValue]:

@@ -254,8 +254,10 @@ def alloca(flow: Flow, *operands: SymbolicValue, alignment: int = 1) -> Symbolic
     holder = flow.op.parent
     while isinstance(holder, Op):
         # MLIR says that an alloca in a loop dies with its iteration, but its lowering lets it live.
-        if holder.name == "for" and any(isinstance(r.type, MemRefType) for r in holder.results):
-            message = "memref.alloca in an scf.for that yields a memref is not modeled."
+        if holder.name in ("for", "affine.for") and any(
+            isinstance(r.type, MemRefType) for r in holder.results
+        ):
+            message = f"memref.alloca in an {holder.spelling} that yields a memref is not modeled."
             raise NotModeled(message, flow.op.position)
         holder = holder.parent
     return _allocate(flow, operands, ObjectKind.STACK).whole(flow.op.result.type)

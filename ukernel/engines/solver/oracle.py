@@ -1,7 +1,7 @@
 """The one door to Z3: it asks for models, within a budget, in a way that an interrupt can stop.
 
-A question is tried in several forms, the cheapest first: seeded numbers, a short run of Z3, an
-abstraction of its products and quotients, int-blasting, and then bit-blasting.
+A question is tried in several forms, the cheapest first: seeded numbers, a short run of Z3,
+int-blasting, an abstraction of its products and quotients, and then bit-blasting.
 """
 
 import ctypes

@@ -27,8 +27,7 @@ GLOBALS = word_set("""
 
 # For each dialect that we have, the rest of its ops.
 _OTHER_OPS = {
-    "affine": """delinearize_index dma_start dma_wait for if linearize_index load parallel prefetch
-        store vector_load vector_store yield""",
+    "affine": "dma_start dma_wait",
     "arith": "scaling_extf scaling_truncf",
     "builtin": "module",
     "cf": "",
@@ -50,12 +49,12 @@ _OTHER_OPS = {
     "memref": """alloca_scope alloca_scope.return assume_alignment atomic_rmw atomic_yield
         distinct_objects dma_start dma_wait extract_aligned_pointer_as_index generic_atomic_rmw
         get_global memory_space_cast prefetch reshape transpose view""",
-    "scf": "execute_region forall forall.in_parallel parallel reduce reduce.return",
+    "scf": "",
     "shape": """add any broadcast concat const_size debug_print dim div from_extent_tensor
         from_extents func function_library get_extent index_to_size max meet min mul num_elements
         rank reduce return size_to_index split_at to_extent_tensor value_as_shape value_of
         with_shape yield""",
-    "tensor": "bitcast gather parallel_insert_slice reshape scatter",
+    "tensor": "bitcast gather reshape scatter",
     "ub": "",
     "vector": """compressstore contract expandload gather outerproduct scalable.extract
         scalable.insert scan scatter type_cast vscale""",
@@ -82,8 +81,6 @@ _UNMODELED_FAMILIES += tuple(
 _NAMED_LINALG = "add batch_ conv depthwise_ div max min mul pooling_ select sub vecmat"
 # The pass of mlir-opt that turns ops whose names begin so into ops that are modeled.
 _LOWERINGS = {
-    "--lower-affine": ("affine.for", "affine.if", "affine.load", "affine.store"),
-    "--convert-scf-to-cf": ("scf.execute_region", "scf.parallel"),
     "--linalg-generalize-named-ops": tuple(f"linalg.{name}" for name in _NAMED_LINALG.split()),
     "--convert-shape-to-std": ("shape.broadcast", "shape.get_extent", "shape.rank"),
 }
