@@ -147,3 +147,15 @@ func.func @fine() { return }
   "builtin.module"() <{sym_name = "m"}> ({ "my.op"() : () -> () }) : () -> ()
   "func.func"() ({ "func.return"() : () -> () }) {function_type = () -> (), sym_name = "fine"} : () -> ()
 }) : () -> ()
+// -----
+llvm.mlir.global @mistyped(0 : i32) : !llvm.ptr
+llvm.func @fine() { llvm.return }
+llvm.func @lax(%x: i32) {
+  %0 = llvm.trunc %x : i32 to i64
+  %1 = llvm.bitcast %x : i32 to vector<2xi32>
+  llvm.switch %x : i32, ^a [1: ^a, 1: ^a]
+^a:
+  llvm.return
+}
+// -----
+%0 = unrealized_conversion_cast to i32

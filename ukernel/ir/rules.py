@@ -4,13 +4,21 @@ from collections.abc import Iterable, Sequence
 
 from ukernel.ir.errors import InvalidProgram, NotModeled
 from ukernel.ir.nodes import Op, Value
-from ukernel.ir.registry import TypeRule
+from ukernel.ir.registry import Language, TypeRule
 from ukernel.ir.types import I1, IntegerType, TensorType, Type, element_of, with_element
 
 
 def require(holds: bool, op: Op, message: str) -> None:
     if not holds:
         raise InvalidProgram(message, op.position)
+
+
+def require_sensible(holds: bool, op: Op, message: str) -> None:
+    """For a rule that LLVM enforces, and that MLIR's llvm and cf dialects let pass."""
+    is_lax = op.definition.language is Language.MLIR and op.spelling.startswith(("llvm.", "cf."))
+    if is_lax and not holds:
+        raise op.not_modeled(f"{message} MLIR accepts this, but gives it no meaning.")
+    require(holds, op, message)
 
 
 def types_of(values: Iterable[Value]) -> list[Type]:

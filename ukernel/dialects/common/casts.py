@@ -5,7 +5,13 @@ from operator import eq, gt, lt
 
 from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import TypeRule
-from ukernel.ir.rules import element_width_of, require, require_counts, require_one_shape
+from ukernel.ir.rules import (
+    element_width_of,
+    require,
+    require_counts,
+    require_one_shape,
+    require_sensible,
+)
 from ukernel.ir.types import FloatType, IntegerType, Type, element_of, is_index
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.machine import Machine, on_numbers
@@ -27,7 +33,7 @@ def cast_to(
         require_counts(op, 1, 1)
         before, after = op.operands[0], op.result
         message = f"{op.spelling} needs {words}, but goes from {before.type} to {after.type}."
-        require(relation(width_of(after, op), width_of(before, op)), op, message)
+        require_sensible(relation(width_of(after, op), width_of(before, op)), op, message)
         require_cast(op)
 
     return rule

@@ -12,7 +12,6 @@ from ukernel.ir.errors import suggestion
 from ukernel.ir.implied_calls import library_call
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
-from ukernel.ir.rules import require
 from ukernel.ir.types import ArrayType, TensorType, leaf_types
 from ukernel.semantics.behaviors import PRINT_TEXT
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values
@@ -41,7 +40,9 @@ def branch(flow: Flow, condition: SymbolicValue, *, mustprogress: bool = False) 
 def distinct_cases(op: Op) -> tuple[int, ...]:
     """The op's `cases`, once it is sure that no number is there twice."""
     cases = rules.numbers_of(op, "cases")
-    require(len(set(cases)) == len(cases), op, f"{op.spelling} has two cases for one number.")
+    rules.require_sensible(
+        len(set(cases)) == len(cases), op, f"{op.spelling} has two cases for one number."
+    )
     return cases
 
 

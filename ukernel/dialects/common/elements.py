@@ -6,7 +6,14 @@ from itertools import pairwise
 from ukernel.ir import types as ir
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Constant, Op, Value
-from ukernel.ir.rules import require, require_counts, require_one_type, require_types, width_of
+from ukernel.ir.rules import (
+    require,
+    require_counts,
+    require_one_type,
+    require_sensible,
+    require_types,
+    width_of,
+)
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, on_values, slots_of
 from ukernel.semantics.machine import Machine
@@ -130,7 +137,7 @@ def _repacking(op: Op) -> None:
         holds_numbers = isinstance(ir.element_of(type), ir.IntegerType | ir.FloatType)
         require(holds_numbers, op, f"bitcast cannot go from {before} to {after}.")
     message = f"bitcast needs a result of the same width, but goes from {before} to {after}."
-    require(size_in_bits(before) == size_in_bits(after), op, message)
+    require_sensible(size_in_bits(before) == size_in_bits(after), op, message)
 
 
 def _cut(m: Machine, number: Bits, *, edges: tuple[int, ...]) -> tuple[Bits, ...]:

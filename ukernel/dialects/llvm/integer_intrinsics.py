@@ -10,7 +10,7 @@ from ukernel.dialects.common.bitwise import require_short_shift
 from ukernel.dialects.llvm.family import Family
 from ukernel.dialects.llvm.forms import constant
 from ukernel.ir.nodes import Op
-from ukernel.ir.rules import element_width_of, require, require_one_shape
+from ukernel.ir.rules import element_width_of, require, require_one_shape, require_sensible
 from ukernel.ir.signatures import Signature
 from ukernel.ir.traits import PURE, PURE_COMMUTATIVE
 from ukernel.ir.types import I1
@@ -66,7 +66,7 @@ ops.intrinsic("scmp", signed_three_way, PURE, _THREE_WAY)
 def _even_bytes(op: Op) -> None:
     UNARY(op)
     width = element_width_of(op.result, op)
-    require(width % 16 == 0, op, f"{op.spelling} needs an even number of bytes.")
+    require_sensible(width % 16 == 0, op, f"{op.spelling} needs an even number of bytes.")
 
 
 @on_numbers("bswap", _even_bytes)

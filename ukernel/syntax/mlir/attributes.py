@@ -19,6 +19,9 @@ from ukernel.syntax.tokens import BRACKETS, Token, Tokens
 
 T = TypeVar("T")
 
+# MLIR still reads these.
+_OLDER_NAMES = {"operand_segment_sizes": "operandSegmentSizes"}
+
 
 class Number(NamedTuple):
     unsigned: int
@@ -164,7 +167,7 @@ class Properties:
             if tokens.current.kind not in ("word", "string"):
                 raise tokens.expected("the name of an attribute")
             start, token = tokens.mark(), tokens.next()
-            name = unquote(token)
+            name = _OLDER_NAMES.get(unquote(token), unquote(token))
             if name in self._entries:
                 raise token.invalid(f"the attribute {token} is given twice.")
             self._entries[name] = (token, self.values.skip() if tokens.accept("=") else None)

@@ -77,7 +77,7 @@ def _computed(found: Global) -> NotModeled:
 
 
 def _read_value(values: AttributeReader) -> Literal:
-    if values.tokens.current.kind == "hash" and not values.at_alias:
+    if values.tokens.current.kind in ("hash", "symbol") and not values.at_alias:
         raise values.tokens.current.not_modeled("this kind of value is not modeled.")
     if values.tokens.current.kind != "string":
         return read_literal(values)
@@ -103,7 +103,10 @@ def _complete(
         raise NotModeled(f"a global with {linkage} linkage is not modeled.", found.position)
     ops = definitions(Language.MLIR)
     if value is not None:
-        attributes = {"value": value.value_as(found.type, found.position)}
+        try:
+            attributes = {"value": value.value_as(found.type, found.position)}
+        except InvalidProgram as error:  # MLIR does not verify this of a global.
+            raise NotModeled(error.message, found.position) from None
         found.initializer = Op(ops["llvm.mlir.constant"], (), [found.type], attributes).result
     elif set(found.modifiers) & set(LINKAGES) - {"external"}:
         found.initializer = Op(ops["llvm.mlir.undef"], (), [found.type]).result

@@ -326,7 +326,8 @@ class Reader:
             raise self.tokens.expected("an op, such as arith.addi")
         spelling = unquote(self.tokens.next())
         if "." not in spelling or spelling not in self._definitions:
-            in_full = f"{self.home_dialect}.{spelling}"
+            home = "builtin" if spelling == "unrealized_conversion_cast" else self.home_dialect
+            in_full = f"{home}.{spelling}"
             at_home = token.kind == "word" and self.scopes.depth == 1
             if spelling in ("func.func", "llvm.func", "spirv.func") and token.column == 1:
                 message = "a new function starts here, but the one before it lacks its closing '}'."
