@@ -107,7 +107,7 @@ WITH_GLOBALS = """
 module @m attributes {llvm.target_triple = "x86_64"} {
   memref.global "private" constant @table : memref<2xi8> = dense<[1, 2]>
   llvm.mlir.global internal constant @text("hi") {addr_space = 0 : i32}
-  func.func private @fill(!buffer, f32) -> tensor<?x2xi8>
+  func.func private @fill(!buffer, bf16) -> tensor<?x2xi8>
   llvm.func @printf(!llvm.ptr, ...) -> i32
   func.func @f() { return }
 }

@@ -54,7 +54,10 @@ _FORM = Format(
     "value -> result",
     "attr-dict $value `:` type($result)",
     value="result",
-    **{name: _Bound(optional=True) for name in ("smax", "smin", "umax", "umin")},
+    smax=_Bound(optional=True),
+    smin=_Bound(optional=True),
+    umax=_Bound(optional=True),
+    umin=_Bound(optional=True),
 )
 
 Dialect(Language.MLIR, "test").define("test.reflect_bounds", reflect_bounds, _FORM, PURE)

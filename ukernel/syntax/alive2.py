@@ -46,7 +46,7 @@ def as_llvm(text: str) -> str:
     lines = _without_verdicts(text.split("\n"))
     _name_pairs(lines)
     _gather_initializers(lines)
-    translated, seen, repeated = [], set(), list[tuple[str, str]]()
+    translated, seen, repeated = [], set[str](), list[tuple[str, str]]()
     for number, line in enumerate(lines, 1):
         line = re.sub(r"(?<![\w.$])%[-\w.$#%]+", lambda name: _plain_name(name[0]), line)
         line = re.sub(
@@ -55,9 +55,9 @@ def as_llvm(text: str) -> str:
         if line.lstrip().startswith("define "):
             repeated = re.findall(rf"((?:{_OF_VALUES} )+)(%[-\w.$]+)", line)
         elif line.lstrip().startswith(("declare ", "@")):
-            name = re.findall(r"@[^\s(]+", line)[:1]
-            line = "" if seen.issuperset(name) else line
-            seen.update(name)
+            symbol = re.findall(r"@[^\s(]+", line)[:1]
+            line = "" if seen.issuperset(symbol) else line
+            seen.update(symbol)
         else:
             for attributes, name in repeated:
                 line = re.sub(rf"{re.escape(attributes + name)}(?![-\w.$])", name, line)
@@ -148,7 +148,7 @@ def _typed_elements(line: str) -> str:
         types = re.findall(rf"([<\[])\d+ x ({_SCALAR})([>\]])", line[: constant.start()])
         if not types:
             return constant[0]
-        opening, element, closing = types[-1]
+        opening, element, closing = map(str, types[-1])
         return (
             opening + ", ".join(f"{element} {each}" for each in constant[1].split(", ")) + closing
         )

@@ -30,7 +30,8 @@ _INSTRUCTION = rf"""
 # These are compiled when they are first needed, which for a clean text is never.
 _AN_INSTRUCTION = rf"(?mx) ^[ \t]*+(?:{_INSTRUCTION})"
 _OF_MLIR = rf"""(?mx) ^[ \t]*+(?:{_RESULTS}[ \t]*+)?
-    (?: "?[a-z_]++\.[\w.]++(?!:) | constant\b | unrealized_conversion_cast\b | [a-z][^;"\n]*?[ \t]:[ \t] | \^ )
+    (?: "?[a-z_]++\.[\w.]++(?!:) | constant\b | unrealized_conversion_cast\b
+      | [a-z][^;"\n]*?[ \t]:[ \t] | \^ )
 """
 # A module may hold only aliases, globals and the ops of other dialects.
 _BESIDE_MLIR_FUNCTIONS = r"""(?mx) ^[ \t]*+(?:

@@ -114,7 +114,8 @@ class Switch(Form):
         to_cases = draft.need("case_operand_segments", reader.values.array)
         draft.split_among_edges(1, [sizes[1], *to_cases])
         cases = draft.properties.take(self.cases_attribute, lambda: self._read_dense(reader, draft))
-        self._set_cases(draft, cases or [])
+        is_splat = cases is not None and len(cases) == 1
+        self._set_cases(draft, (cases or []) * (len(to_cases) if is_splat else 1))
         if any(not -(1 << 63) <= case < 1 << 63 for case in _signed_cases(draft)):
             raise NotModeled("a case of more than 64 bits is not modeled.", draft.position)
 
