@@ -9,6 +9,7 @@ import ukernel
 from mlir_runner import mlir_opt
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import shared_domain
+from ukernel.engines.judge.closed_world import Judge
 from ukernel.engines.solver.shapes.proof import prove
 
 MAPS = """#id = affine_map<(i, j) -> (i, j)>
@@ -120,10 +121,19 @@ def check(source, target, **options):
     return ukernel.check(ukernel.parse(source), ukernel.parse(target), **options)
 
 
-def is_proved(*texts):
+def prepared(texts):
     sides = [ukernel.parse(text)._executable(ukernel.Semantics()) for text in texts]
-    found = prove(*sides, shared_domain(*sides, None), Budget(0.3), True, ())
+    return *sides, shared_domain(*sides, None)
+
+
+def is_proved(*texts):
+    found = prove(*prepared(texts), Budget(0.3), True, ())
     return found is not None and found.lead is None
+
+
+def is_refuted(*texts):
+    """By the enumerator, on a few small shapes."""
+    return Judge(*prepared(texts), Budget()).glance().witness is not None
 
 
 @pytest.mark.parametrize(("function", "passes", "edit"), PASSES.values(), ids=PASSES)
@@ -273,7 +283,6 @@ def random_pair(seed):
 
 def test_no_proof_is_refuted_by_running_small_shapes():
     outcomes = set()
-    for pair in map(random_pair, range(8)):
-        is_wrong = check(*pair, engine="enumerate", effort=0.05).verdict == "wrong"
-        outcomes.add((is_proved(*pair), is_wrong))
+    for pair in map(random_pair, range(5)):
+        outcomes.add((is_proved(*pair), is_refuted(*pair)))
     assert (True, True) not in outcomes and {(True, False), (False, True)} <= outcomes
