@@ -1,0 +1,66 @@
+func.func @named(%rank1: tensor<1xi2>, %rank2: tensor<1x1xi2>, %rank3: tensor<1x1x1xi2>, %rank4: tensor<1x1x1x1xi2>, %rank5: tensor<1x1x1x1x1xi2>, %rank0: tensor<i2>, %rank6: tensor<1x1x1x1x1x1xi2>, %floats1: tensor<1xf16>, %bits1: tensor<1xi1>) {
+  %0 = linalg.vecmat ins(%rank1, %rank2 : tensor<1xi2>, tensor<1x1xi2>) outs(%rank1 : tensor<1xi2>) -> tensor<1xi2>
+  %1 = linalg.batch_matmul ins(%rank3, %rank3 : tensor<1x1x1xi2>, tensor<1x1x1xi2>) outs(%rank3 : tensor<1x1x1xi2>) -> tensor<1x1x1xi2>
+  %2 = linalg.batch_reduce_matmul ins(%rank3, %rank3 : tensor<1x1x1xi2>, tensor<1x1x1xi2>) outs(%rank2 : tensor<1x1xi2>) -> tensor<1x1xi2>
+  %3 = linalg.batch_matvec ins(%rank3, %rank2 : tensor<1x1x1xi2>, tensor<1x1xi2>) outs(%rank2 : tensor<1x1xi2>) -> tensor<1x1xi2>
+  %4 = linalg.batch_vecmat ins(%rank2, %rank3 : tensor<1x1xi2>, tensor<1x1x1xi2>) outs(%rank2 : tensor<1x1xi2>) -> tensor<1x1xi2>
+  %5 = linalg.mmt4d ins(%rank4, %rank4 : tensor<1x1x1x1xi2>, tensor<1x1x1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %6 = linalg.batch_mmt4d ins(%rank5, %rank5 : tensor<1x1x1x1x1xi2>, tensor<1x1x1x1x1xi2>) outs(%rank5 : tensor<1x1x1x1x1xi2>) -> tensor<1x1x1x1x1xi2>
+  %7 = linalg.contract indexing_maps = [affine_map<(d0) -> (d0)>, affine_map<(d0) -> (d0)>, affine_map<(d0) -> ()>] ins(%rank1, %rank1 : tensor<1xi2>, tensor<1xi2>) outs(%rank0 : tensor<i2>) -> tensor<i2>
+  %8 = linalg.conv_1d ins(%rank1, %rank1 : tensor<1xi2>, tensor<1xi2>) outs(%rank1 : tensor<1xi2>) -> tensor<1xi2>
+  %9 = linalg.conv_2d ins(%rank2, %rank2 : tensor<1x1xi2>, tensor<1x1xi2>) outs(%rank2 : tensor<1x1xi2>) -> tensor<1x1xi2>
+  %10 = linalg.conv_3d ins(%rank3, %rank3 : tensor<1x1x1xi2>, tensor<1x1x1xi2>) outs(%rank3 : tensor<1x1x1xi2>) -> tensor<1x1x1xi2>
+  %11 = linalg.conv_1d_nwc_wcf ins(%rank3, %rank3 : tensor<1x1x1xi2>, tensor<1x1x1xi2>) outs(%rank3 : tensor<1x1x1xi2>) -> tensor<1x1x1xi2>
+  %12 = linalg.conv_1d_ncw_fcw ins(%rank3, %rank3 : tensor<1x1x1xi2>, tensor<1x1x1xi2>) outs(%rank3 : tensor<1x1x1xi2>) -> tensor<1x1x1xi2>
+  %13 = linalg.conv_2d_nhwc_hwcf ins(%rank4, %rank4 : tensor<1x1x1x1xi2>, tensor<1x1x1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %14 = linalg.conv_2d_nhwc_fhwc ins(%rank4, %rank4 : tensor<1x1x1x1xi2>, tensor<1x1x1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %15 = linalg.conv_2d_nchw_fchw ins(%rank4, %rank4 : tensor<1x1x1x1xi2>, tensor<1x1x1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %16 = linalg.conv_2d_ngchw_fgchw ins(%rank5, %rank5 : tensor<1x1x1x1x1xi2>, tensor<1x1x1x1x1xi2>) outs(%rank5 : tensor<1x1x1x1x1xi2>) -> tensor<1x1x1x1x1xi2>
+  %17 = linalg.conv_2d_ngchw_gfchw ins(%rank5, %rank5 : tensor<1x1x1x1x1xi2>, tensor<1x1x1x1x1xi2>) outs(%rank5 : tensor<1x1x1x1x1xi2>) -> tensor<1x1x1x1x1xi2>
+  %18 = linalg.conv_2d_nhwgc_gfhwc ins(%rank5, %rank5 : tensor<1x1x1x1x1xi2>, tensor<1x1x1x1x1xi2>) outs(%rank5 : tensor<1x1x1x1x1xi2>) -> tensor<1x1x1x1x1xi2>
+  %19 = linalg.conv_3d_ndhwc_dhwcf ins(%rank5, %rank5 : tensor<1x1x1x1x1xi2>, tensor<1x1x1x1x1xi2>) outs(%rank5 : tensor<1x1x1x1x1xi2>) -> tensor<1x1x1x1x1xi2>
+  %20 = linalg.conv_3d_ncdhw_fcdhw ins(%rank5, %rank5 : tensor<1x1x1x1x1xi2>, tensor<1x1x1x1x1xi2>) outs(%rank5 : tensor<1x1x1x1x1xi2>) -> tensor<1x1x1x1x1xi2>
+  %21 = linalg.depthwise_conv_1d_nwc_wc ins(%rank3, %rank2 : tensor<1x1x1xi2>, tensor<1x1xi2>) outs(%rank3 : tensor<1x1x1xi2>) -> tensor<1x1x1xi2>
+  %22 = linalg.depthwise_conv_1d_ncw_cw ins(%rank3, %rank2 : tensor<1x1x1xi2>, tensor<1x1xi2>) outs(%rank3 : tensor<1x1x1xi2>) -> tensor<1x1x1xi2>
+  %23 = linalg.depthwise_conv_1d_nwc_wcm ins(%rank3, %rank3 : tensor<1x1x1xi2>, tensor<1x1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %24 = linalg.depthwise_conv_2d_nhwc_hwc ins(%rank4, %rank3 : tensor<1x1x1x1xi2>, tensor<1x1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %25 = linalg.depthwise_conv_2d_nchw_chw ins(%rank4, %rank3 : tensor<1x1x1x1xi2>, tensor<1x1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %26 = linalg.depthwise_conv_2d_nhwc_hwcm ins(%rank4, %rank4 : tensor<1x1x1x1xi2>, tensor<1x1x1x1xi2>) outs(%rank5 : tensor<1x1x1x1x1xi2>) -> tensor<1x1x1x1x1xi2>
+  %27 = linalg.depthwise_conv_3d_ndhwc_dhwc ins(%rank5, %rank4 : tensor<1x1x1x1x1xi2>, tensor<1x1x1x1xi2>) outs(%rank5 : tensor<1x1x1x1x1xi2>) -> tensor<1x1x1x1x1xi2>
+  %28 = linalg.depthwise_conv_3d_ncdhw_cdhw ins(%rank5, %rank4 : tensor<1x1x1x1x1xi2>, tensor<1x1x1x1xi2>) outs(%rank5 : tensor<1x1x1x1x1xi2>) -> tensor<1x1x1x1x1xi2>
+  %29 = linalg.depthwise_conv_3d_ndhwc_dhwcm ins(%rank5, %rank5 : tensor<1x1x1x1x1xi2>, tensor<1x1x1x1x1xi2>) outs(%rank6 : tensor<1x1x1x1x1x1xi2>) -> tensor<1x1x1x1x1x1xi2>
+  %30 = linalg.pooling_nwc_sum ins(%rank3, %rank1 : tensor<1x1x1xi2>, tensor<1xi2>) outs(%rank3 : tensor<1x1x1xi2>) -> tensor<1x1x1xi2>
+  %31 = linalg.pooling_nwc_max ins(%rank3, %rank1 : tensor<1x1x1xi2>, tensor<1xi2>) outs(%rank3 : tensor<1x1x1xi2>) -> tensor<1x1x1xi2>
+  %32 = linalg.pooling_nwc_min ins(%rank3, %rank1 : tensor<1x1x1xi2>, tensor<1xi2>) outs(%rank3 : tensor<1x1x1xi2>) -> tensor<1x1x1xi2>
+  %33 = linalg.pooling_nwc_max_unsigned ins(%rank3, %rank1 : tensor<1x1x1xi2>, tensor<1xi2>) outs(%rank3 : tensor<1x1x1xi2>) -> tensor<1x1x1xi2>
+  %34 = linalg.pooling_nwc_min_unsigned ins(%rank3, %rank1 : tensor<1x1x1xi2>, tensor<1xi2>) outs(%rank3 : tensor<1x1x1xi2>) -> tensor<1x1x1xi2>
+  %35 = linalg.pooling_nhwc_sum ins(%rank4, %rank2 : tensor<1x1x1x1xi2>, tensor<1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %36 = linalg.pooling_nhwc_max ins(%rank4, %rank2 : tensor<1x1x1x1xi2>, tensor<1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %37 = linalg.pooling_nhwc_min ins(%rank4, %rank2 : tensor<1x1x1x1xi2>, tensor<1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %38 = linalg.pooling_nhwc_max_unsigned ins(%rank4, %rank2 : tensor<1x1x1x1xi2>, tensor<1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %39 = linalg.pooling_nhwc_min_unsigned ins(%rank4, %rank2 : tensor<1x1x1x1xi2>, tensor<1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %40 = linalg.pooling_ndhwc_sum ins(%rank5, %rank3 : tensor<1x1x1x1x1xi2>, tensor<1x1x1xi2>) outs(%rank5 : tensor<1x1x1x1x1xi2>) -> tensor<1x1x1x1x1xi2>
+  %41 = linalg.pooling_ndhwc_max ins(%rank5, %rank3 : tensor<1x1x1x1x1xi2>, tensor<1x1x1xi2>) outs(%rank5 : tensor<1x1x1x1x1xi2>) -> tensor<1x1x1x1x1xi2>
+  %42 = linalg.pooling_ndhwc_min ins(%rank5, %rank3 : tensor<1x1x1x1x1xi2>, tensor<1x1x1xi2>) outs(%rank5 : tensor<1x1x1x1x1xi2>) -> tensor<1x1x1x1x1xi2>
+  %43 = linalg.pooling_ncw_sum ins(%rank3, %rank1 : tensor<1x1x1xi2>, tensor<1xi2>) outs(%rank3 : tensor<1x1x1xi2>) -> tensor<1x1x1xi2>
+  %44 = linalg.pooling_ncw_max ins(%rank3, %rank1 : tensor<1x1x1xi2>, tensor<1xi2>) outs(%rank3 : tensor<1x1x1xi2>) -> tensor<1x1x1xi2>
+  %45 = linalg.pooling_nchw_sum ins(%rank4, %rank2 : tensor<1x1x1x1xi2>, tensor<1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %46 = linalg.pooling_nchw_max ins(%rank4, %rank2 : tensor<1x1x1x1xi2>, tensor<1x1xi2>) outs(%rank4 : tensor<1x1x1x1xi2>) -> tensor<1x1x1x1xi2>
+  %47 = linalg.add ins(%rank1, %rank1 : tensor<1xi2>, tensor<1xi2>) outs(%rank1 : tensor<1xi2>) -> tensor<1xi2>
+  %48 = linalg.sub ins(%rank1, %rank1 : tensor<1xi2>, tensor<1xi2>) outs(%rank1 : tensor<1xi2>) -> tensor<1xi2>
+  %49 = linalg.mul ins(%rank1, %rank1 : tensor<1xi2>, tensor<1xi2>) outs(%rank1 : tensor<1xi2>) -> tensor<1xi2>
+  %50 = linalg.div ins(%rank1, %rank1 : tensor<1xi2>, tensor<1xi2>) outs(%rank1 : tensor<1xi2>) -> tensor<1xi2>
+  %51 = linalg.div_unsigned ins(%rank1, %rank1 : tensor<1xi2>, tensor<1xi2>) outs(%rank1 : tensor<1xi2>) -> tensor<1xi2>
+  %52 = linalg.max ins(%rank1, %rank1 : tensor<1xi2>, tensor<1xi2>) outs(%rank1 : tensor<1xi2>) -> tensor<1xi2>
+  %53 = linalg.min ins(%rank1, %rank1 : tensor<1xi2>, tensor<1xi2>) outs(%rank1 : tensor<1xi2>) -> tensor<1xi2>
+  %54 = linalg.abs ins(%floats1 : tensor<1xf16>) outs(%floats1 : tensor<1xf16>) -> tensor<1xf16>
+  %55 = linalg.ceil ins(%floats1 : tensor<1xf16>) outs(%floats1 : tensor<1xf16>) -> tensor<1xf16>
+  %56 = linalg.floor ins(%floats1 : tensor<1xf16>) outs(%floats1 : tensor<1xf16>) -> tensor<1xf16>
+  %57 = linalg.negf ins(%floats1 : tensor<1xf16>) outs(%floats1 : tensor<1xf16>) -> tensor<1xf16>
+  %58 = linalg.round ins(%floats1 : tensor<1xf16>) outs(%floats1 : tensor<1xf16>) -> tensor<1xf16>
+  %59 = linalg.sqrt ins(%floats1 : tensor<1xf16>) outs(%floats1 : tensor<1xf16>) -> tensor<1xf16>
+  %60 = linalg.square ins(%floats1 : tensor<1xf16>) outs(%floats1 : tensor<1xf16>) -> tensor<1xf16>
+  %61 = linalg.select ins(%bits1, %rank1, %rank1 : tensor<1xi1>, tensor<1xi2>, tensor<1xi2>) outs(%rank1 : tensor<1xi2>) -> tensor<1xi2>
+  %62 = linalg.elementwise kind=#linalg.elementwise_kind<add> ins(%rank1, %rank1 : tensor<1xi2>, tensor<1xi2>) outs(%rank1 : tensor<1xi2>) -> tensor<1xi2>
+  return
+}
