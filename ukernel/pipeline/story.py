@@ -2,7 +2,7 @@
 
 If a program has UB then every step refines, whatever it does, and so verdicts alone tell a student
 nothing. A *case* is one function on one input. It is run at each stage, and a step is a *turn* if
-the case does something else after it, if only at face value; or has other UB; or has lost a test
+the case does something else after it, if only at face value; or has its UB made explicit; or has lost a test
 that came too late.
 """
 
@@ -42,6 +42,8 @@ from ukernel.semantics.values import Cause
 from ukernel.views.words import error_sentence
 
 _MOST_CASES = 3
+# The words in a reason for UB that show what a pass has put in place of an undefined operation.
+_MADE_EXPLICIT = ("unreachable", "poison", "undefined")
 # Of the effort: the share for the search for inputs, and those that a first run tries in turn.
 _SHARE = 1 / 4
 _SHARES = (1 / 256, 1 / 16, 1)
@@ -233,7 +235,9 @@ def _is_worth_telling(turn: Turn) -> bool:
     if not turn.after.is_known:
         # A run that came to an end no longer does, as far as we can tell.
         return not turn.after.trouble and any(each.kind == "test" for each in turn.lost)
-    return turn.before.faults != turn.after.faults
+    # UB that has merely been reworded or moved to another op is no news.
+    old, new = ({reason for reason, _ in each.faults} for each in (turn.before, turn.after))
+    return any(word in reason for reason in new - old for word in _MADE_EXPLICIT)
 
 
 def _is_late(feature: Feature, culprit: Op, outcome: Outcome) -> bool:

@@ -30,6 +30,10 @@ from ukernel.views.style import sign_of
 
 _MOST_DOUBTS = 3
 _MOST_WRONG = 2
+_RAN_OUT = (
+    "No fault was found, but a proof needs more than a step's share of the effort. "
+    "Try --effort 10, or choose inputs."
+)
 _LUCK = " No step takes advantage of it here, but another compiler may. "
 
 
@@ -99,7 +103,7 @@ class PipelineView:
             )
         for case in (case for case in self.cases if case.first.causes):
             if not case.last.is_known or not case.first.is_known:
-                headline = f"The program has {wording.fault_noun(case)}"
+                headline = f"What {case.function} does after {level} is not fully known"
                 return Banner("alert", headline, [*_fault(case), f" {tally}"])
             headline = f"{level} leaves the {wording.fault_noun(case)} as it is"
             return Banner("alert", headline, [*_fault(case), _LUCK, tally])
@@ -122,7 +126,12 @@ class PipelineView:
         parts = [f"{right} refine{'s' * (right == 1)}"] * bool(right)
         parts += [f"{wrong} {'is' if wrong == 1 else 'are'} wrong as IR"] * bool(wrong)
         parts += [f"{unknown} could not be judged"] * bool(unknown)
-        return f"Of {amount(count, 'step')}, {wording.listed(parts)}."
+        said = f"Of {amount(count, 'step')}, {wording.listed(parts)}."
+        judgments = (each for step in self.steps for each in step.judgments)
+        doubted = {each.symbol for each in judgments if each.verdict != "refines"}
+        if self.cases[0].function == "main" and doubted.isdisjoint({"", "main"}):
+            return f"Every step refines for main. With every caller of the other functions, o{said[1:]}"
+        return said
 
     def _accusation(self, step: JudgedStep) -> Banner:
         headline = f"Step {step.number}, {wording.title_of(step)}, is wrong"
@@ -135,7 +144,10 @@ class PipelineView:
         """The steps that could not be judged, by their reasons."""
         alike: dict[str, list[str]] = {}
         for step in (step for step in self.steps if step.verdict == "unknown"):
-            reason = plain(wording.said_of(step.judgments[0]))
+            first = step.judgments[0]
+            reason = plain(wording.said_of(first))
+            if first.ran_out:
+                reason = f"For @{first.symbol}: {_RAN_OUT}"
             alike.setdefault(reason, []).append(str(step.number))
         for reason, numbers in list(alike.items())[:_MOST_DOUBTS]:
             which = f"Step{'s' * (len(numbers) > 1)} {wording.listed(numbers)}"

@@ -28,7 +28,11 @@ _LEFT_BY_A_PASS = {
     _UNREACHABLE: "the optimizer has cut the code off here",
     _POISON: "the optimizer has put poison in place of the undefined operation",
 }
-_ORDERS = {Circumstance.LAID_UPWARD: "their order", Circumstance.LAID_DOWNWARD: "reverse order"}
+_LAYOUTS = {
+    Circumstance.LAID_UPWARD: "with its variables side by side, in their order",
+    Circumstance.LAID_DOWNWARD: "with its variables side by side, in reverse order",
+    Circumstance.HEAP_REUSED: "on a heap that reuses a freed address",
+}
 
 
 def listed(words: Sequence[str]) -> str:
@@ -66,9 +70,7 @@ def call_of(case: Case) -> Phrase:
     assert case.start.program is not None
     if has_source(case.start.program._module.functions[case.function]):
         input = [part.lstrip("%@") if isinstance(part, str) else part for part in input]
-    layout = (
-        [f" (with its variables side by side, in {_ORDERS[case.layout]})"] if case.layout else []
-    )
+    layout = [f" ({_LAYOUTS[case.layout]})"] if case.layout else []
     return [Word(case.function, "code"), *([" with ", *input] if input else []), *layout]
 
 
@@ -180,8 +182,9 @@ def _change_in(case: Case, turn: Turn) -> str:
         ours, theirs = (max(len(each.events) for each in o.behaviors) for o in (before, after))
         if ours != theirs:
             return f"The UB now comes {'earlier' if theirs < ours else 'later'}."
+        return "The UB stays, but what comes before it changes."
     if _UNREACHABLE in news:
         return "It finds that UB is certain, and so cuts the code off with `unreachable`."
     if turn.at_face_value:
         return "The UB is still there. But from here on, even ignoring it gives another outcome."
-    return "The UB stays, in another form."
+    return "The UB stays, and is now the use of a value that is undefined or poison."
