@@ -140,6 +140,13 @@ def test_steps_on_the_whole_module_are_judged_through_the_callers():
     assert pipeline.verdict == "refines"
 
 
+def test_a_function_that_is_not_modeled_stops_no_other():
+    source = 'int odd(int x) { __asm__("nop"); return x; }\nint fine(int x) { return x * 4 / 2; }'
+    steps = ukernel.check_pipeline(ukernel.compile_c(source)).steps
+    assert {step.verdict for step in steps if step.functions == ("fine",)} == {"refines"}
+    assert {step.verdict for step in steps if step.functions == ("odd",)} == {"unknown"}
+
+
 def test_llvms_known_flaw_is_named():
     source = "struct t { int a, b; };\nvoid copy(struct t *to, struct t *from) { *to = *from; }"
     pipeline = ukernel.check_pipeline(ukernel.compile_c(source))

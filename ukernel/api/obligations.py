@@ -114,8 +114,9 @@ def _within(program: Program, inputs: InputChoice, own: Mapping[str, str]) -> It
 
 
 def _pair_of(source: Program, target: Program, inputs: InputChoice, notes: tuple[str, ...]) -> Pair:
-    ours, theirs = source._function, target._function
-    if not bufferized.is_bufferized(ours, theirs):
+    ours, theirs = (side._module.functions[side.name] for side in (source, target))
+    # The check of a function that is not modeled says so, and stops no other.
+    if ours.not_modeled or theirs.not_modeled or not bufferized.is_bufferized(ours, theirs):
         return Pair(source, target, inputs, notes)
     driven = target._called_by(bufferized.on_tensors(ours, theirs))
     return Pair(source, driven, inputs, (*notes, bufferized.NOTE))

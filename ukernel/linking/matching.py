@@ -19,7 +19,8 @@ from ukernel.analysis.memory.globals import GlobalImage, Initial, globals_of, is
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.foreign import ForeignOp
 from ukernel.ir.nodes import Function, Global, Module, Value
-from ukernel.ir.queries import is_same, module_of, symbol_of
+from ukernel.ir.queries import is_same, module_of, ops_of, symbol_of
+from ukernel.ir.target.c_library import stream_number
 from ukernel.ir.types import POINTER, FloatType, Type, as_signed, leaf_types
 from ukernel.linking.bufferized import is_bufferized
 from ukernel.linking.interface import Mismatch, changed_signature, link_fault, mismatch
@@ -239,7 +240,15 @@ def public_state(pairs: Sequence[FunctionPair]) -> list[str]:
         if (one := source.globals.get(name)) and (other := target.globals.get(name))
         if one.type == other.type and not one.is_constant
         if {"internal", "private"}.isdisjoint(one.modifiers)
+        if not (stream_number(one) and _is_only_loaded(name, source, target))
     ]
+
+
+def _is_only_loaded(name: str, *modules: Module) -> bool:
+    """Then the modules leave it as they found it, as nearly every program does with stdout."""
+    ops = (op for module in modules for op in ops_of(module.functions.values()))
+    users = (user for op in ops for user in op.with_literals())
+    return all(op.name == "load" for op in users if name in map(symbol_of, op.used_values()))
 
 
 def _is_offered(symbol: LinkerSymbol) -> bool:

@@ -58,11 +58,17 @@ class Stage:
 
     def _named_by(self, function: Function) -> Iterable[str]:
         if function.not_modeled and not function.is_declaration:
-            return self.outlines.keys()
+            return self._named_in_the_text_of(function)
         try:
             return [*globals_of([function]), *(callee.name for _, callee in calls_in(function))]
         except NotModeled:
             return self.outlines.keys()
+
+    def _named_in_the_text_of(self, function: Function) -> Iterable[str]:
+        """LLVM ends each function with a brace on a line of its own."""
+        lines = self.dump.ir.split("\n")[function.position.line - 1 if function.position else 0 :]
+        text = "\n".join(lines).partition("\n}")[0]
+        return self.outlines.keys() if '@"' in text else re.findall(r"@([-\w$.]+)", text)
 
 
 def code_of(program: Program) -> Compiled | str:

@@ -170,6 +170,8 @@ def _judgments(
         try:
             chosen = {"inputs": question.inputs, "by_name": True, "is_wanted": is_wanted}
             found = list(each_report(source, target, **options | chosen))
+        except UkernelError as error:
+            found = [error]
         finally:
             progress.reset(listener)
         for outcome in found:

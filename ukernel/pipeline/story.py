@@ -2,8 +2,8 @@
 
 If a program has UB then every step refines, whatever it does, and so verdicts alone tell a student
 nothing. A *case* is one function on one input. It is run at each stage, and a step is a *turn* if
-the case does something else after it, if only at face value; or has its UB made explicit; or has lost a test
-that came too late.
+the case does something else after it, if only at face value; or has its UB made explicit; or has
+lost a test that came too late.
 """
 
 from collections.abc import Iterator, Sequence
@@ -228,6 +228,9 @@ def _ran_out(behaviors: BehaviorSet) -> bool:
 
 
 def _is_worth_telling(turn: Turn) -> bool:
+    # Without UB to allow it, a change is a choice among behaviors only if the step refines.
+    if not turn.before.causes and turn.step.verdict != "refines":
+        return False
     if turn.changes_behavior or turn.late_test or turn.at_face_value:
         return True
     if turn.since < turn.step.number - 1:

@@ -110,7 +110,13 @@ class PipelineView:
         if not self.steps:
             return Banner("good", f"{level} changes nothing", ["No pass finds work to do."])
         first, *others = self.cases
-        if not others and not first.input and first.first.is_known and first.last.is_known:
+        if (
+            not others
+            and not first.input
+            and first.last.is_known
+            and first.first.is_known
+            and not first.differs
+        ):
             return Banner("good", f"{level} keeps what {first.function} does", [tally])
         if all(step.verdict == "refines" for step in self.steps):
             search = " No input was found on which the outcome changes." * bool(first.input)
@@ -130,7 +136,7 @@ class PipelineView:
         judgments = (each for step in self.steps for each in step.judgments)
         doubted = {each.symbol for each in judgments if each.verdict != "refines"}
         if self.cases[0].function == "main" and doubted.isdisjoint({"", "main"}):
-            return f"Every step refines for main. With every caller of the other functions, o{said[1:]}"
+            return f"Every step refines for main. For any call of the others, o{said[1:]}"
         return said
 
     def _accusation(self, step: JudgedStep) -> Banner:
