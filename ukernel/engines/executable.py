@@ -134,6 +134,10 @@ class Executable:
 
     def never_failing(self) -> Executable:
         """The same function, in the world where every allocation succeeds."""
+        return self._never_failing
+
+    @cached_property
+    def _never_failing(self) -> Executable:
         if self.semantics.allocation != "null":
             return self
         shape = self.semantics._shape if self.semantics.lanes else None

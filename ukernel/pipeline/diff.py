@@ -68,9 +68,9 @@ def _code_line(line: Line, notes: Mapping[int, Phrase]) -> CodeLine:
 def _diff(old: list[CodeLine], new: list[CodeLine]) -> Iterator[CodeLine]:
     """The first line, which names the symbol, and the surroundings of whatever is marked."""
     # Removing one numbered value renumbers all the later ones.
-    keys = ([re.sub(r"%\d+\b|^\d+:", "%", line.code) for line in side] for side in (old, new))
+    a, b = ([re.sub(r"%\d+\b|^\d+:", "%", line.code) for line in side] for side in (old, new))
     merged: list[CodeLine] = []
-    for change, start, end, *span in SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
+    for change, start, end, *span in SequenceMatcher(None, a, b, autojunk=False).get_opcodes():
         ours, theirs = old[start:end], new[span[0] : span[1]]
         if change == "equal":
             merged += (replace(line, mark="culprit") if line.notes else line for line in ours)

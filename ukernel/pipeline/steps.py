@@ -5,7 +5,7 @@ passed over if nothing that it can reach has changed, and so most steps cost one
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -119,11 +119,9 @@ def judged_steps(stages: Sequence[Stage], question: Question) -> list[JudgedStep
         progress.get()("Judging each step", done / len(stages))
         changed = after.changes_since(before)
         if before.program and after.program:
-            if question.function:
-                main = [
-                    s.needed_by(s.program[question.function]._function) for s in (before, after)
-                ]
-                changed &= main[0] | main[1]
+            if name := question.function:
+                ours, theirs = (p._module.functions[name] for p in (before.program, after.program))
+                changed &= before.needed_by(ours) | after.needed_by(theirs)
             if not changed:
                 continue
         judgments = sorted(_judgments(before, after, changed, question, misses), key=_badness)
@@ -163,18 +161,7 @@ def _judgments(
         def is_wanted(pair: Pair, share: float = share) -> bool:
             return share_of(pair.source.name) == share and is_affected(pair)
 
-        options: dict[str, Any] = {"semantics": question.semantics}
-        options["effort"] = question.effort * share
-        # The checks report progress of their own, which would hide that of the pipeline.
-        listener = progress.set(lambda task, fraction: None)
-        try:
-            chosen = {"inputs": question.inputs, "by_name": True, "is_wanted": is_wanted}
-            found = list(each_report(source, target, **options | chosen))
-        except UkernelError as error:
-            found = [error]
-        finally:
-            progress.reset(listener)
-        for outcome in found:
+        for outcome in _reports(source, target, question, share, is_wanted):
             if isinstance(outcome, UkernelError):
                 yield Judgment("", None, error_sentence(outcome))
             elif outcome._cause and share != _SHARES[0]:
@@ -185,6 +172,25 @@ def _judgments(
                 yield _in_a_reachable_state(outcome)
             else:
                 yield Judgment(outcome._subject, outcome)
+
+
+def _reports(
+    source: Program,
+    target: Program,
+    question: Question,
+    share: float,
+    is_wanted: Callable[[Pair], bool],
+) -> list[Report | UkernelError]:
+    options: dict[str, Any] = {"inputs": question.inputs, "semantics": question.semantics}
+    options |= {"effort": question.effort * share, "by_name": True, "is_wanted": is_wanted}
+    # The checks report progress of their own, which would hide that of the pipeline.
+    listener = progress.set(lambda task, fraction: None)
+    try:
+        return list(each_report(source, target, **options))
+    except UkernelError as error:
+        return [error]
+    finally:
+        progress.reset(listener)
 
 
 def _are_declarations(names: set[str], *programs: Program) -> bool:

@@ -6,7 +6,7 @@ the case does something else after it, if only at face value; or has its UB made
 lost a test that came too late.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -83,7 +83,7 @@ class Outcome:
     def faults(self) -> set[tuple[str, int | None]]:
         """Its causes, in terms that survive a pass that merely rewrites the ops."""
         roots = (cause.origin or cause for cause in self.causes)
-        return {(root.reason, (where := source_of(root)) and where.line) for root in roots}
+        return {(root.reason, at.line if (at := source_of(root)) else None) for root in roots}
 
 
 @record(eq=False)
@@ -344,7 +344,7 @@ class _Search:
             faults = Outcome(self.start, before).faults
             if before.is_exact and after.is_exact and (faults or before != after):
                 groups.setdefault((before == after, frozenset(faults)), []).append(at)
-        seen = set()
+        seen = set[Hashable]()
         for is_same, causes in sorted(groups, key=lambda key: key[0]):
             if causes not in seen and len(seen) < 2 * _MOST_CASES:
                 seen.add(causes)

@@ -124,7 +124,7 @@ class PipelineView:
         return Banner("open", f"No step of {level} was seen to change an outcome", [tally])
 
     def _tally(self) -> str:
-        verdicts = [step.verdict for step in self.steps]
+        verdicts = [str(step.verdict) for step in self.steps]
         count, right = len(verdicts), verdicts.count("refines")
         if right == count:
             return {0: "", 1: "Its one step refines."}.get(count, f"All {count} steps refine.")
