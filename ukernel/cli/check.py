@@ -130,7 +130,7 @@ def _results(source: str, target: str | None, options: Namespace) -> Iterator[Re
             file = target
             after = read(target, options, checked(options.target_flags or ()))
         for outcome in each_report(before, after, by_name=True, **settings(options)):
-            yield file, outcome
+            yield source if outcome in before._failures.values() else file, outcome
     except UkernelError as error:
         yield file, error
 

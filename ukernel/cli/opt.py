@@ -49,6 +49,8 @@ class _Run:
         # The part of a split file that is being worked on.
         self.part: int | None = None
         self.has_several = False
+        # For each message, the first part that failed with it.
+        self.failures: dict[str, int] = {}
 
     def run(self) -> int:
         options, results = self.options, dict[int, str]()
@@ -150,7 +152,10 @@ class _Run:
             print(json.dumps(self.place | record), flush=True)
             return
         if self.part and not error.line:
-            error = type(error)(f"part {self.part}: {error.message}")
+            # A tool that is given a bad flag says the same about every part.
+            first = self.failures.setdefault(error.message, self.part)
+            message = error.message if first == self.part else f"it fails as part {first} does."
+            error = type(error)(f"part {self.part}: {message}")
         complain(error, self.options.file)
 
     def report_total(self) -> None:
