@@ -122,6 +122,7 @@ class Search:
         self._add(self._reaching, -2, 0, single_ops(words))
         scenes = iter(lambda: Scene(words, random).draft(), None)
         if not words.is_peephole:
+            # Three of the known situations for each random scene, while they last.
             known = situations(words)
             scenes = in_turn(known, known, known, scenes)
         turns: list[Callable[[], object]] = [
@@ -228,11 +229,14 @@ class Search:
             return Mutations(draft, self.vocabulary, self.random)
 
         def add(later: float, turns: int, make: Callable[[Mutations], Iterable[Draft]]) -> None:
-            """The job's rank grows by 1 in so many turns. Most jobs never get one."""
+            """The job's rank grows by 1 in so many turns."""
+
+            def drafts() -> Iterator[Draft]:
+                """Most jobs never get a turn, so nothing is made before the first."""
+                yield from make(near())
+
             jobs = self._breaking if has_fired else self._reaching
-            self._add(
-                jobs, find.rank + later, 1 / turns, (d for _ in "." for d in make(near())), find
-            )
+            self._add(jobs, find.rank + later, 1 / turns, drafts(), find)
 
         # An expression is left as it is at first. Any other program is about its surroundings.
         is_expression = all(_is_computation(line) for line in lines_of(draft))
