@@ -181,7 +181,11 @@ def test_a_float_product_refines_as_its_loops_however_its_memrefs_overlap():
 
 def test_an_op_over_a_dynamic_shape_is_not_proved_by_small_sizes():
     body = "linalg.fill ins(%x : i8) outs(%a : memref<?xi8>); return"
-    report = check("(%a: memref<?xi8>, %x: i8)", body, body)
+    assert check("(%a: memref<?xi8>, %x: i8)", body, body).verdict == "refines"
+    unless_vast = """%n = memref.dim %a, %c0 : memref<?xi8>; %most = arith.constant 100000 : index
+    %is_small = arith.cmpi ult, %n, %most : index
+    scf.if %is_small { linalg.fill ins(%x : i8) outs(%a : memref<?xi8>) }; return"""
+    report = check("(%a: memref<?xi8>, %x: i8)", body, unless_vast)
     assert report.verdict == "unknown"
     assert "dynamic shape" in report.reason
 

@@ -232,7 +232,6 @@ def test_the_allocation_setting_limits_a_size(ops):
             "memref.alloca in an scf.for",
         ),
         ("memref.alloc() : memref<2xi8, strided<[-1]>>", "a negative stride"),
-        ("tensor.splat %x : tensor<1000000x1000000xi8>", "more than 4,096 elements"),
         ("memref.alloc() : memref<4611686018427387904x4xi8>", "larger than any machine"),
     ],
 )
@@ -290,10 +289,7 @@ def test_folding_is_not_wrong_on_any_argument(arguments, ops):
     text = function(ops, arguments=arguments)
     (folded,) = mlir_opt_each([text], "--canonicalize")
     report = ukernel.check(ukernel.parse(text), ukernel.parse(folded), effort=0.1)
-    if "%a: TD" in arguments:
-        assert "a dynamic shape has more sizes than can be tried" in why_unknown(report)
-    else:
-        assert report.verdict == "refines"
+    assert report.verdict == "refines"
 
 
 def subjects(ops):

@@ -105,8 +105,9 @@ class ElementPaths(OpenPaths):
         return False
 
     def give_up_if(self, condition: SolverValue, limit: Limit) -> None:
-        """The proof is for the world in which every allocation succeeds, whatever its size."""
-        if limit.names != (TOO_LARGE,):
+        """The proof is for the world in which every allocation succeeds. There is no such world if
+        one is too large whatever the input."""
+        if limit.names != (TOO_LARGE,) or z3.is_bv_value(condition.bits):
             super().give_up_if(condition, limit)
 
     # Steps on memory

@@ -79,7 +79,11 @@ def prove(
                 return None
             if not decide(game := refinement_game(ours, theirs, world, False)):
                 return Finding("solve", source_ub=_source_ub(ours, world), is_for_any_caller=True)
-            if domain.is_open and (small := _small_inputs(game, world, domain)):
+            # Without nests, the write log finds smaller counterexamples for memrefs.
+            plans = *source.plans.values(), *target.plans.values()
+            has_nests = any(node.nest for plan in plans for node in plan.order)
+            wants_lead = domain.is_open and (has_nests or not domain.buffers)
+            if wants_lead and (small := _small_inputs(game, world, domain)):
                 return Finding("solve", lead=Lead(small, is_exact=False))
         return None
 
