@@ -75,6 +75,12 @@ def test_a_function_is_shown_on_the_input_that_matters(source, input):
     assert input.items() <= first["input"].items()
 
 
+def test_a_program_is_followed_on_the_text_that_it_is_given():
+    source = '#include <stdio.h>\nint main(void) { int n; scanf("%d", &n); return n * 2 / 2; }'
+    pipeline = ukernel.check_pipeline(ukernel.compile_c(source), inputs='stdin="2000000000"')
+    assert pipeline.to_dict()["outcomes"][0]["optimized"] == ["returns 2000000000"]
+
+
 def test_a_flag_takes_the_right_away():
     pipeline = ukernel.check_pipeline(ukernel.compile_c(GROWS, "-fwrapv"), "-Os")
     assert (pipeline.verdict, pipeline.turning_point) == ("refines", None)

@@ -209,13 +209,12 @@ class Case:
             program = at_face_value(program) if self.is_at_face_value else program
             executable = _executable(program[self.function], self.start, self.question)
             # The first stage's domain says where the buffers lie, and so must serve for all.
-            is_given = bool(self.input or self.domain.chosen)
-            given = Input(self.input.items(), self.domain) if is_given else None
+            given = Input(self.input.items(), self.domain) if self.input else self.question.inputs
             domain = domain_of(list(executable.plans), executable.semantics, given)
             if self.layout:
                 domain = replace(domain, is_placed=True, locals=self.domain.locals)
             survey = Survey(executable, domain, domain, Budget(effort), "auto")
-            found = survey.at(self.input if is_given else telling_input(domain))
+            found = survey.at(self.input or telling_input(domain))
             # Other layouts may give other behaviors, but this case is about the one.
             is_placed = self.layout and found and found.limit and not _ran_out(found)
             return Outcome(stage, BehaviorSet(found) if is_placed else found)
