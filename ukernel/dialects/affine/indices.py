@@ -153,14 +153,12 @@ def _strides(m: Machine, sizes: Sequence[Bits]) -> list[Bits]:
     return strides
 
 
-def _linearize(m: Machine, *numbers: Bits, count: int, disjoint: bool, is_bounded: bool) -> Bits:
+def _linearize(m: Machine, *numbers: Bits, count: int, disjoint: bool) -> Bits:
     indices, sizes = numbers[:count], numbers[count:]
     *outer, total = indices
     for index, stride in zip(outer, _strides(m, sizes[len(sizes) - len(outer) :]), strict=True):
         term = arithmetic.multiply.function(m, index, stride, nsw=True)
         total = arithmetic.add.function(m, total, term, nsw=True)
-    if is_bounded:
-        m.poison_if(~indices[0].signed_less(sizes[0]), "an index is beyond the outer bound")
     for at, size in enumerate(sizes if disjoint else (), count - len(sizes)):
         is_inside = indices[at] < size if at else indices[at].signed_less(size)
         m.poison_if(size.is_negative | ~is_inside, "an index is outside its size, under disjoint")
@@ -186,14 +184,11 @@ def _linearize(m: Machine, *numbers: Bits, count: int, disjoint: bool, is_bounde
 def linearize(
     flow: Flow, *operands: SymbolicValue, basis: tuple[Extent, ...], disjoint: bool = False
 ) -> list[SymbolicValue]:
-    """The place of an element in row-major order. An overflow is poison, and so is a first index
-    that is not below its size. With `disjoint`, so is any other that is outside its size."""
+    """The place of an element in row-major order. An overflow is poison. With `disjoint`, so is an
+    index that is not below its size, or a negative one after the first."""
     count = len(operands) - basis.count(None)
     numbers = [*operands[:count], *_sizes(flow, basis, operands[count:])]
-    is_bounded = len(basis) == count and _OUTER_BOUND.holds()
-    return flow.compute(
-        _linearize, numbers, INDEX, count=count, disjoint=disjoint, is_bounded=is_bounded
-    )
+    return flow.compute(_linearize, numbers, INDEX, count=count, disjoint=disjoint)
 
 
 def _delinearization(op: Op) -> None:
