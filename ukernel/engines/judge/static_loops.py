@@ -8,6 +8,7 @@ differ, the other engines decide.
 
 from contextlib import suppress
 from math import prod
+from typing import Any
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable
@@ -95,6 +96,7 @@ def _ops_run(region: Region) -> int:
 
 def _trips(op: Op) -> int:
     """Those of a loop whose bounds are plain numbers, and else 1."""
+    ranges: list[tuple[Any, Any, Any]]
     match op.name, op.operands, op.attributes:
         case "for", (Constant(signed=low), Constant(signed=high), Constant(signed=step), *_), _:
             ranges = [(low, high, step)]
@@ -113,4 +115,4 @@ def _trips(op: Op) -> int:
         case _:
             return 1
     known = (each for each in ranges if all(isinstance(number, int) for number in each))
-    return prod(max(0, (high - low) // max(step, 1)) for low, high, step in known)
+    return prod(int(max(0, (high - low) // max(step, 1))) for low, high, step in known)
