@@ -184,14 +184,13 @@ def test_an_enormous_object_is_never_written_out():
 
 
 @pytest.mark.parametrize("shape", ["1000000000", "100000x100000"])
-def test_an_enormous_tensor_is_refused(shape):
+def test_an_enormous_tensor_is_never_written_out(shape):
     type = f"tensor<{shape}xi8>"
     made = f"%t = tensor.splat %x : {type}; return %t : {type}"
     given = f"return %t : {type}"
     for signature, body in ((f"(%x: i8) -> {type}", made), (f"(%t: {type}) -> {type}", given)):
         report = ukernel.check(mlir_pair(signature, body, body))
-        assert report.verdict == "unknown"
-        assert "4,096 elements" in report.reason
+        assert report.verdict == "refines"
 
 
 def test_a_size_may_come_from_an_argument():
@@ -215,12 +214,11 @@ def test_results_of_other_shapes_differ(engine):
     assert ukernel.check(program, engine=engine).verdict == "wrong"
 
 
-def test_dynamic_shapes_can_show_a_fault_but_never_a_proof():
+def test_dynamic_shapes_get_a_proof_or_a_fault():
     signature = "(%a: tensor<?xi2>, %b: tensor<?xi2>) -> tensor<?xi2>"
     added = "%s = arith.addi %a, %b : tensor<?xi2>; return %{} : tensor<?xi2>"
     report = ukernel.check(mlir_pair(signature, added.format("s"), added.format("s")))
-    assert report.verdict == "unknown"
-    assert report.reason.startswith("There is no counterexample in ")
+    assert report.verdict == "refines"
     report = ukernel.check(mlir_pair(signature, "return %a : tensor<?xi2>", added.format("a")))
     assert report.verdict == "wrong"
     assert len(report.counterexample.input["a"]) != len(report.counterexample.input["b"])

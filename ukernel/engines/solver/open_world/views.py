@@ -24,8 +24,9 @@ from ukernel.engines.solver.runs import SolverValue
 from ukernel.engines.solver.terms import Formula, Term, same
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Function, Op
-from ukernel.ir.types import MAX_ELEMENTS, Extent, MemRefType, TensorType, leaf_widths
+from ukernel.ir.types import MAX_ELEMENTS, Extent, MemRefType, TensorType, Type, leaf_widths
 from ukernel.records import record
+from ukernel.semantics.behaviors import Outline
 from ukernel.semantics.memory.access import LARGEST_OBJECT
 from ukernel.semantics.memory.strided_views import alignment_of
 from ukernel.semantics.objects import NULL, ObjectKind
@@ -135,6 +136,17 @@ def lent_sites(function: Function) -> dict[Op, Hashable]:
 
 
 # Results
+
+
+def outline_of(results: Sequence[Type]) -> Outline:
+    """An outline lists the elements of a static tensor, which a large one has too many for."""
+
+    def shown(type: Type) -> Type:
+        if isinstance(type, TensorType) and prod(size or 0 for size in type.shape) > MAX_ELEMENTS:
+            return TensorType((None,) * len(type.shape), type.element)
+        return type
+
+    return Outline(tuple(map(shown, results)))
 
 
 @dataclass

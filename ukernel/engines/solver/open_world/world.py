@@ -28,7 +28,13 @@ from ukernel.engines.solver.open_world.lockstep import LockstepPaths
 from ukernel.engines.solver.open_world.paths import OpenPaths, stored
 from ukernel.engines.solver.open_world.shadow import LanePaths
 from ukernel.engines.solver.open_world.side import Side
-from ukernel.engines.solver.open_world.views import Results, SymbolicView, any_view, lent_sites
+from ukernel.engines.solver.open_world.views import (
+    Results,
+    SymbolicView,
+    any_view,
+    lent_sites,
+    outline_of,
+)
 from ukernel.engines.solver.open_world.write_log import Entry, Fill, Location, Log
 from ukernel.engines.solver.runs import MEMBER, Member, Run, SolverValue
 from ukernel.engines.solver.terms import Formula, Term
@@ -283,7 +289,7 @@ class SymbolicMemory:
                     bundle.escape(value)
             shown += bundle.show(calls.canonical(bundle, own, [type]), Outline((type,)))
         shown += bundle.opaque_memory if isinstance(bundle, LockstepPaths) else []
-        bundle.end(Outline(tuple(types)), tuple(shown), calls.left_for_the_caller(bundle.clone()))
+        bundle.end(outline_of(types), tuple(shown), calls.left_for_the_caller(bundle.clone()))
 
 
 def _may_be_many(size: Term, paths: OpenPaths) -> bool:

@@ -21,7 +21,7 @@ from ukernel.engines.solver.cegis import Game
 from ukernel.engines.solver.open_world.environment import Environment, NamedObject
 from ukernel.engines.solver.open_world.paths import OpenPaths
 from ukernel.engines.solver.open_world.side import Side
-from ukernel.engines.solver.open_world.views import Results, SymbolicView, any_view
+from ukernel.engines.solver.open_world.views import Results, SymbolicView, any_view, outline_of
 from ukernel.engines.solver.open_world.world import SymbolicMemory, World
 from ukernel.engines.solver.oracle import Oracle, Undecided, consult
 from ukernel.engines.solver.refinement_formula import always_ub_game, refinement_game
@@ -264,7 +264,7 @@ class _Memory(SymbolicMemory):
                 raise BeyondReach
             else:
                 shown += bundle.show(own, Outline((type,)))
-        bundle.end(Outline(tuple(types)), (*shown, SolverValue(bundle.version, bundle.terms.false)))
+        bundle.end(outline_of(types), (*shown, SolverValue(bundle.version, bundle.terms.false)))
 
 
 class _Results(Results):
