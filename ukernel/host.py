@@ -1,4 +1,4 @@
-"""What differs between platforms: where programs are, and how commands are quoted."""
+"""What differs between machines: where programs and lessons are, and how commands are quoted."""
 
 import os
 import re
@@ -9,6 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _HOMEBREW = ("/opt/homebrew", "/usr/local")
+
+
+def lessons_folder() -> Path:
+    """It is inside the package once that is installed, and beside it in a checkout."""
+    package = Path(__file__).resolve().parent
+    return package / "lessons" if (package / "lessons").is_dir() else package.parent / "notebooks"
 
 
 def find_program(name: str) -> str | None:

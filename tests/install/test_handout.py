@@ -24,7 +24,7 @@ def course(tmp_path, monkeypatch):
     folder.mkdir()
     for name in ("a", "b"):
         (folder / f"{name}.ipynb").write_text(notebook(name))
-    monkeypatch.setattr(lessons, "originals", lambda: folder)
+    monkeypatch.setattr(lessons, "lessons_folder", lambda: folder)
     return folder
 
 

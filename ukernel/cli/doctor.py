@@ -18,8 +18,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ukernel.cli import remedies
-from ukernel.cli.lessons import lessons, originals
-from ukernel.host import find_program
+from ukernel.cli.lessons import lessons
+from ukernel.host import find_program, lessons_folder
 from ukernel.records import record
 
 _PATIENCE_SECONDS = 120
@@ -238,8 +238,8 @@ def _pictures() -> Finding:
 
 def _notebooks() -> Finding:
     if not lessons():
-        return Finding("notebooks", f"there are none in {originals()}", _REINSTALL)
-    return Finding("notebooks", f"{len(lessons())} in {originals()}")
+        return Finding("notebooks", f"there are none in {lessons_folder()}", _REINSTALL)
+    return Finding("notebooks", f"{len(lessons())} in {lessons_folder()}")
 
 
 def _tool(name: str, software: remedies.Software) -> Finding:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ukernel.host import lessons_folder
 from ukernel.ir.errors import InvalidRequest
 
-_PACKAGE = Path(__file__).resolve().parent.parent
 # Which edition of each file was handed out. The copy cannot tell, since the learner changes it.
 _RECORD = ".ukernel-editions.json"
 
@@ -20,24 +20,18 @@ class Handout:
     outdated: list[str] = field(default_factory=list)
 
 
-def originals() -> Path:
-    """The lessons' folder: inside the package once it is installed, and beside it in a checkout."""
-    installed = _PACKAGE / "lessons"
-    return installed if installed.is_dir() else _PACKAGE.parent / "notebooks"
-
-
 def lessons() -> list[Path]:
-    return sorted(originals().glob("*.ipynb"))
+    return sorted(lessons_folder().glob("*.ipynb"))
 
 
 def hand_out(folder: Path) -> Handout:
     """Copy what the folder lacks: the notebooks, and any file that lies with them."""
     if not lessons():
-        raise InvalidRequest(f"there are no lessons in {originals()}. Install ukernel again.")
+        raise InvalidRequest(f"there are no lessons in {lessons_folder()}. Install ukernel again.")
     handout, editions = Handout(), _recorded_editions(folder)
     try:
         for name in _file_names():
-            content = (originals() / name).read_bytes()
+            content = (lessons_folder() / name).read_bytes()
             edition = _edition(name, content)
             if _create(folder / name, content):
                 handout.copied.append(name)
@@ -54,7 +48,9 @@ def hand_out(folder: Path) -> Handout:
 
 
 def _file_names() -> list[str]:
-    files = (file.relative_to(originals()) for file in originals().rglob("*") if file.is_file())
+    files = (
+        file.relative_to(lessons_folder()) for file in lessons_folder().rglob("*") if file.is_file()
+    )
     return sorted(f.as_posix() for f in files if not any(p.startswith(".") for p in f.parts))
 
 

@@ -43,13 +43,10 @@ def explore(
         raise InvalidRequest("an explorer needs ipywidgets: run `pip install ipywidgets`.")
     if kind == "pipeline":
         from ukernel.explorers.pipeline import PipelineExplorer
-        from ukernel.pipeline.result import check_pipeline
 
         if passes:
             raise InvalidRequest("the real pipeline has its own passes. Give a level, such as -O2.")
-        return PipelineExplorer(
-            check_pipeline(program, level, inputs=inputs, semantics=semantics)._view
-        )
+        return PipelineExplorer(program, level, inputs, semantics or "")
     if level is not None:
         raise InvalidRequest(f"a level such as {level} is only for the explorer called pipeline.")
     from ukernel.explorers.dominance import DominanceExplorer
@@ -62,7 +59,9 @@ def explore(
     if kind == "passes":
         return PassExplorer(program, chosen, inputs, semantics or "", declared)
     if kind == "lanes":
-        return LanesExplorer(program, chosen, inputs, program._semantics(semantics), declared)
+        return LanesExplorer(program, chosen, inputs, semantics or "", declared)
     program = program.apply(chosen, traits=declared) if chosen else program
-    settings = program._semantics(semantics)
-    return Stepper(program, inputs, settings) if kind == "steps" else DominanceExplorer(program)
+    if kind == "steps":
+        return Stepper(program, inputs, semantics or "")
+    program._semantics(semantics)  # No setting changes dominance, but a misspelled one is reported.
+    return DominanceExplorer(program)

@@ -1,22 +1,29 @@
 """Controls that are small enough to share a row on a projector."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from typing import Any
 
 import ipywidgets as widgets
 
+from ukernel.api.program import Program
 from ukernel.inputs import arguments
 from ukernel.inputs.arguments import Argument, CompoundArgument
-from ukernel.inputs.domain import Domain
+from ukernel.inputs.domain import Domain, Input
 from ukernel.inputs.notation import Notation
 from ukernel.inputs.samples import telling_input
 from ukernel.ir.types import FloatType
+from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
 from ukernel.semantics.values import Undefined
 from ukernel.views.document import shortened
 
 Widget = Any
 
 _MOST_OPTIONS = 20
+_SETTINGS = [f"{setting}={choice}" for setting, choices in CHOICES.items() for choice in choices]
+_SETTINGS += [f"allocation={size}" for size in (8, 64, 1024)]
+_LANES = [f"lanes={count}" for count in (2, 4, 8, 32, 64)]
+_AS_GIVEN, _NO_MORE = "as given", "and…"
 
 
 def row(*controls: Widget) -> Widget:
@@ -58,6 +65,61 @@ class Stepping:
         self.forward.disabled = self.slider.value == last
 
 
+def fit_to_choice(control: Widget) -> None:
+    """A menu is otherwise as wide as its longest option."""
+    control.layout.width = f"calc({len(control.label)}ch + 32px)"
+
+
+class SemanticsPicker:
+    """A menu of the presets and of each setting. After a change, one more menu offers another.
+
+    A setting is added to the semantics that the explorer was given. `on` is `Explorer._on`.
+    """
+
+    def __init__(
+        self,
+        on: Callable[..., Widget],
+        changed: Callable[[], None],
+        program: Program,
+        given: Semantics | str,
+        offers_lanes: bool = False,
+    ) -> None:
+        self._on, self._changed, self._given = on, changed, given
+        self._settings = _SETTINGS + _LANES * offers_lanes
+        # A setting for one side or language, such as target:undef=frozen, equals no preset.
+        own = None if ":" in str(given) else program._semantics(given)
+        self._start = next((name for name in PRESETS if PRESETS[name] == own), _AS_GIVEN)
+        first = [_AS_GIVEN] * (self._start == _AS_GIVEN)
+        self._menus = [menu([*first, *PRESETS, *self._settings], "the semantics")]
+        self._menus[0].value = self._start
+        on(self._menus[0], self._pick)
+        self.control = row()
+        self._arrange()
+
+    @property
+    def picked(self) -> Semantics | str:
+        first, *more = (each.value for each in self._menus if each.value != _NO_MORE)
+        is_preset = first in PRESETS and first != self._start
+        base = PRESETS[first] if is_preset else self._given
+        settings = [word for word in (first, *more) if "=" in word]
+        if isinstance(base, Semantics):
+            return reduce(Semantics._with, settings, base)
+        return " ".join([base, *settings]).strip()
+
+    def _pick(self) -> None:
+        self._arrange()
+        self._changed()
+
+    def _arrange(self) -> None:
+        self._menus = [each for each in self._menus if each.value != _NO_MORE]
+        if self._menus[-1].value != self._start:
+            more = menu([_NO_MORE, *self._settings], "one more setting")
+            self._menus.append(self._on(more, self._pick))
+        for each in self._menus:
+            fit_to_choice(each)
+        self.control.children = [label("Semantics"), *self._menus]
+
+
 class InputPicker:
     """A control for each argument: a menu if it has few values, and else a box to type in."""
 
@@ -82,6 +144,15 @@ class InputPicker:
         """By argument, what the learner chose, where that is not "all"."""
         values = {name: field.value.strip() for name, field in self.fields.items()}
         return {name: value for name, value in values.items() if value not in ("", "all")}
+
+    def show(self, input: Input) -> None:
+        """Set the controls to an input, as far as it can be written out."""
+        notation = Notation(self._domain.signed)
+        for name, field in self.fields.items():
+            if name in input and "…" not in (text := notation.argument(input[name]).text):
+                if isinstance(field, widgets.Dropdown) and text not in field.options:
+                    field.options = [*field.options, text]
+                field.value = text
 
     def _field(self, argument: Argument, offers_all: bool) -> Widget:
         tooltip = f"the value of {argument.label}"

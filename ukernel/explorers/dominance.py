@@ -19,7 +19,7 @@ class DominanceExplorer(Explorer):
     _purpose = "pick blocks yourself, or to watch the algorithm"
 
     def __init__(self, program: Program) -> None:
-        super().__init__()
+        super().__init__(f"@{program.name}")
         self._graph = graph = FlowGraph(program._function)
         self._fit_pictures(graph)
         self._mode = self._on(menu([_ASK, _WATCH], "what to explore"))

@@ -6,23 +6,31 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from ukernel.explorers.controls import Widget
+from ukernel.explorers.controls import Widget, label, row
 from ukernel.ir.errors import UkernelError
-from ukernel.views.document import Banner, Document, Paragraph
+from ukernel.views.document import Banner, Document, Paragraph, shortened
 from ukernel.views.drawn import Page
 from ukernel.views.graphs.flow import FlowGraph
 from ukernel.views.words import error_sentence
 
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 _FEW_BLOCKS = 9
+# extension/src/explorers.js knows an explorer's output by these words.
+_STILL = "▶ This is a still picture."
 # On a projector, small pictures shrink and the view scrolls, so that the controls stay in sight.
 # A view that comes fifth has three rows of controls above it, and so less room.
+# Without our extension an explorer stays on the screen after its kernel has gone, and says so.
 _STYLE = """<style>
 .ukernel-explorer { --jp-widgets-inline-height: 24px; max-height: max(320px, 100vh - 130px) }
 .ukernel-explorer > * { flex: none }
 .ukernel-explorer > :last-child { flex: 0 1 auto; display: block; overflow: auto; margin: 0 }
 .ukernel-explorer .ukernel-fit img { max-height: max(220px, 100vh - 235px); vertical-align: top }
 .ukernel-explorer > .ukernel-fit:nth-child(5) img { max-height: max(190px, 100vh - 263px) }
+.ukernel-explorer.jupyter-widgets-disconnected > * { display: none !important }
+.ukernel-explorer.jupyter-widgets-disconnected::before {
+  content: "This explorer has lost its kernel. Run the cell again."; font: inherit; color: inherit;
+  border: none; background: none; text-align: left
+}
 </style>"""
 
 
@@ -32,7 +40,8 @@ class Explorer(ABC):
     # What the controls are for, to finish the sentence "Run this cell to ...".
     _purpose: str
 
-    def __init__(self) -> None:
+    def __init__(self, subject: str) -> None:
+        self._subject = subject
         self._is_updating = False
         self._view = widgets.HTML()
         self._widget = widgets.VBox().add_class("ukernel-explorer")
@@ -43,9 +52,16 @@ class Explorer(ABC):
 
     def _start(self, rows: Sequence[Widget]) -> None:
         style = widgets.HTML(_STYLE, layout={"display": "none"})
-        self._widget.children = [style, *rows, self._view]
-        invitation = f"▶ This is a still picture. Run the cell to {self._purpose}."
-        self._still = Page([Paragraph([invitation], "note"), *self._update()])
+        title = label(shortened(self._subject))
+        title.style.font_weight = "bold"
+        self._widget.children = [style, row(title, rows[0]), *rows[1:], self._view]
+        self._first_state = self._update()
+        self._introduce([])
+
+    def _introduce(self, caption: Document) -> None:
+        """The still picture has no controls, so a caption says what they would."""
+        invitation = Paragraph([f"{_STILL} Run the cell to {self._purpose}."], "note")
+        self._still = Page([invitation, *caption, *self._first_state])
 
     def _fit_pictures(self, graph: FlowGraph, is_wanted: bool = True) -> None:
         """Shrink them to the screen's height, unless that would make them unreadable."""

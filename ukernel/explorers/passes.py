@@ -8,7 +8,17 @@ from ukernel.api.checking import check
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.engines.judge.comparison import Comparison
-from ukernel.explorers.controls import InputPicker, Widget, button, label, menu, row, show
+from ukernel.explorers.controls import (
+    InputPicker,
+    SemanticsPicker,
+    Widget,
+    button,
+    fit_to_choice,
+    label,
+    menu,
+    row,
+    show,
+)
 from ukernel.explorers.explorer import Explorer
 from ukernel.inputs.choices import InputChoice
 from ukernel.inputs.domain import domain_of
@@ -19,7 +29,7 @@ from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.ir.traits import Effects
 from ukernel.passes import PASSES, Pass
 from ukernel.phrases import Word, joined
-from ukernel.semantics.settings import PRESETS, Semantics
+from ukernel.semantics.settings import Semantics
 from ukernel.views import before_after
 from ukernel.views.code import changed_code, code_line, lines_in, listing
 from ukernel.views.document import Document, Paragraph, shortened
@@ -50,10 +60,11 @@ class PassExplorer(Explorer):
         semantics: Semantics | str,
         traits: TraitOverrides,
     ) -> None:
-        super().__init__()
+        super().__init__(f"@{program.name}")
         self._program, self._inputs, self._semantics = program, inputs, semantics
         own = program._semantics(semantics, "source")
-        self._domain = domain_of(list(program._executable(own).plans), own, inputs)
+        executable = program._executable(own)
+        self._domain = domain_of(list(executable.plans), own, inputs)
         self._graph = FlowGraph(program._function)
         self._traits, self._catalog = traits, PASSES | {each.name: each for each in passes}
         self._passes = tuple(each.name for each in passes)
@@ -79,11 +90,12 @@ class PassExplorer(Explorer):
         self._picker = InputPicker(self._domain, offers_all=True)
         for field in self._picker.fields.values():
             self._on(field)
-        self._semantics_menu = self._on(_semantics_menu(program, semantics), self._assume)
+        uses_lanes = bool(executable.semantics.lanes)
+        self._settings = SemanticsPicker(self._on, self._assume, program, semantics, uses_lanes)
         self._traits_menu = self._on(_traits_menu(program, traits), self._assume)
         stepping = [label("Step"), self._back, self._stages, self._forward, label("", gap=True)]
         settings = row(
-            row(label("Semantics"), self._semantics_menu),
+            self._settings.control,
             row(label("Traits", gap=True), self._traits_menu),
             row(label("Show", gap=True), self._shown),
         )
@@ -101,7 +113,7 @@ class PassExplorer(Explorer):
     def _assume(self) -> None:
         if self._traits != self._traits_menu.value:
             self._after.cache_clear()
-        self._semantics, self._traits = self._semantics_menu.value, self._traits_menu.value
+        self._semantics, self._traits = self._settings.picked, self._traits_menu.value
         self._report.cache_clear()
         self._section.cache_clear()
 
@@ -122,8 +134,7 @@ class PassExplorer(Explorer):
             is_filled = index < len(self._passes)
             slot.options = [*passes, (_REMOVE,) * 2] if is_filled else [(_ADD,) * 2, *passes]
             slot.value = self._passes[index] if is_filled else _ADD
-            # A menu is otherwise as wide as its longest option.
-            slot.layout.width = f"calc({len(slot.label)}ch + 32px)"
+            fit_to_choice(slot)
             show(slot, index <= len(self._passes))
         numbered = [f"{number}. {name}" for number, name in enumerate(self._passes, 1)]
         self._stages.options = ["original", *numbered, "all passes"][: self._last_stage + 1]
@@ -225,17 +236,6 @@ class PassExplorer(Explorer):
         if name == "behaviors":
             return self._program.behaviors(self._choice(picked), semantics=semantics)._document
         return []
-
-
-def _semantics_menu(program: Program, given: Semantics | str) -> Widget:
-    """The presets, and what the explorer was given if that is none of them."""
-    # A setting for one side or language, such as target:undef=frozen, equals no preset.
-    own = None if ":" in str(given) else program._semantics(given)
-    name = next((name for name in PRESETS if PRESETS[name] == own), "as given")
-    first = {} if name in PRESETS else {name: given}
-    control = menu(list((first | PRESETS | {name: given}).items()), "the semantics")
-    control.value = given
-    return control
 
 
 def _traits_menu(program: Program, given: TraitOverrides) -> Widget:

@@ -2,14 +2,24 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from copy import copy
 from functools import partial
 
 import ipywidgets as widgets
 
 from ukernel.api.program import Program
 from ukernel.api.traces import Trace
+from ukernel.engines.planning.plan import keeping_dead_steps
 from ukernel.engines.tracing.execution import Execution, Fork
-from ukernel.explorers.controls import InputPicker, Stepping, button, label, row, show
+from ukernel.explorers.controls import (
+    InputPicker,
+    SemanticsPicker,
+    Stepping,
+    button,
+    label,
+    row,
+    show,
+)
 from ukernel.explorers.explorer import Explorer
 from ukernel.inputs.choices import InputChoice, read_choice
 from ukernel.inputs.chosen_callees import ChosenCallees
@@ -30,11 +40,14 @@ _MOST_BUTTONS = 16
 class Stepper(Explorer):
     _purpose = "step through the execution yourself"
 
-    def __init__(self, program: Program, inputs: InputChoice, semantics: Semantics) -> None:
-        super().__init__()
-        self._program, self._semantics = program, semantics
-        functions = list(program._executable(semantics).plans)
-        domain = domain_of(functions, semantics, inputs)
+    def __init__(self, program: Program, inputs: InputChoice, semantics: Semantics | str) -> None:
+        super().__init__(f"@{program.name}")
+        executable = program._executable(program._semantics(semantics))
+        functions = list(executable.plans)
+        domain = domain_of(functions, executable.requested, inputs)
+        # Its plans keep the ops whose results are never used, so it shares none with other views.
+        self._program = copy(program._current())
+        self._program._executables = {}
         self._notation = Notation(domain.signed)
         # The execution before any choice, after one, and so on. All but the last wait at a fork.
         self._traces: list[Trace] = []
@@ -50,6 +63,10 @@ class Stepper(Explorer):
         )
         self._on(self._effects, self._traces.clear)
         effects = [label("Callees do:"), self._effects] if example else []
+        uses_lanes = bool(executable.semantics.lanes)
+        self._settings = SemanticsPicker(
+            self._on, self._traces.clear, program, semantics, uses_lanes
+        )
         self._stepping = stepping = Stepping(self._on)
         restart = self._on(button("Restart", "forget all choices"), self._restart)
         run = self._on(button("Run ▸▸", "run to the next choice, or to the end"), self._run)
@@ -70,13 +87,16 @@ class Stepper(Explorer):
         self._confirm = self._on(button("Choose"), self._choose_typed)
         self._on(self._number, self._choose_typed)
         self._chooser = row(self._question, *self._options, self._number, self._confirm)
-        self._start([row(*buttons), row(*self._picker.controls, *effects, self._chooser)])
+        given = [*self._picker.controls, *effects, self._settings.control]
+        self._start([row(*buttons), row(*given, self._chooser)])
 
     @property
     def _record(self) -> Execution:
         if not self._traces:
             input = {**self._picker.picked, **read_choice(self._effects.value)[0]}
-            self._traces.append(self._program.trace(input, semantics=self._semantics))
+            semantics = self._program._semantics(self._settings.picked)
+            with keeping_dead_steps():
+                self._traces.append(self._program.trace(input, semantics=semantics))
         return self._traces[-1]._record
 
     def _stops(self, as_ir: bool | None = None) -> Sequence[int]:

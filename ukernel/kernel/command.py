@@ -11,16 +11,20 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from inspect import getdoc
 from itertools import takewhile
-from typing import TypedDict, TypeVar
+from typing import TypedDict, TypeVar, cast
 
 from ukernel.api.learner_code import VerifierRule, rules_in
 from ukernel.api.program import Program
 from ukernel.inputs.choices import listed_values
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.trait_overrides import TraitOverrides
+from ukernel.kernel.outline import holds_program, programs_named
 from ukernel.kernel.session import Session
 from ukernel.passes import PASSES, Pass, passes_in, undecorated
+from ukernel.phrases import Phrase, Word, joined
 from ukernel.records import record
+from ukernel.views.document import Document, Paragraph
+from ukernel.views.drawn import Drawn, Page
 
 # For each option, the name of its value and what it does.
 OPTIONS = {
@@ -43,8 +47,14 @@ OPTIONS = {
     "--passes": ("PASSES", "The passes to start with."),
 }
 RUN_OPTIONS = ("--input", "--semantics", "--engine", "--effort")
+# An input without names, as in `%trace 3 undef`, may end in one of these and not in a program.
+VALUE_WORDS = ("undef", "poison", "true", "false", "True", "False", "null", "nan", "inf", "any")
 # Their values may be several words, as in `--input x=3 y=4`.
 _SPECS = ("--input", "--semantics", "--traits")
+# What a caption may name, in order, each with its plural.
+_SUBJECTS = {"program": "programs", "pass": "passes", "rule": "rules"}
+_SUBJECTS |= {kind: kind for kind in ("traits", "semantics", "inputs")}
+_NOT_THE_ONE_ABOVE = "This is the program that ran last, and not the one above. Did you mean that?"
 
 
 class RunOptions(TypedDict):
@@ -65,21 +75,52 @@ class Request:
     options: dict[str, str] = field(default_factory=dict)
     # For a %%command, the cell with its first line left blank, so that line numbers hold.
     body: str = ""
+    # The options that the command takes.
+    allowed: Collection[str] = ()
+    # What the command has turned out to be about, as {"program": ["careful"], "pass": ["hoist"]}.
+    subjects: dict[str, list[str]] = field(default_factory=dict)
+    # Whether its first words are passes or rules.
+    takes_names: bool = False
+    _takes_last: bool = False
+
+    def program(self, word: str | None = None) -> Program:
+        """The program that a word names, or else the last one."""
+        program, session = self.session.program(word), self.session
+        self._takes_last |= word is None
+        self._note("program", word or session.name_of(session.last or program))
+        return program
 
     def take_program(self, keywords: Collection[str] = (), most: int | None = None) -> Program:
         """Remove the last word if it names a program. If it does not, the last program is meant.
 
         As the only word, one of the command's `keywords` wins over a variable of that name. If the
-        command takes at `most` so many other words, one more must be meant as a program.
+        command takes at `most` so many other words, one more must be meant as a program. So must
+        a name that is no keyword, though the cell that defines it may not have run.
         """
         words = self.words
         if most is not None and len(words) > most:
             self.allow_words(most + 1)
-            return self.session.program(words.pop())
-        is_keyword = len(words) == 1 and words[0] in keywords
-        if words and not is_keyword and self.session.names_program(words[-1]):
-            return self.session.program(words.pop())
-        return self.session.program()
+            return self.program(words.pop())
+        if not words or (len(words) == 1 and words[0] in keywords):
+            return self.program()
+        word, session = words[-1], self.session
+        is_undefined = word.isidentifier() and word not in (*keywords, *session.variables)
+        if session.names_program(word) or (is_undefined and self._awaits_program(word, keywords)):
+            return self.program(words.pop())
+        return self.program()
+
+    def _awaits_program(self, word: str, keywords: Collection[str]) -> bool:
+        """Whether a last word that nothing has defined is meant as a program."""
+        if self.session.expects(word):
+            # A command that takes passes or rules needs one, and names it first.
+            return len(self.words) > 1 or not self.takes_names
+        if self.takes_names:
+            if len(self.words) > 1 and not self.words[-2].endswith(","):
+                known = [*keywords, *self.session.own_passes, *self.session.program_names]
+                kind = "pass or program" if keywords else "program"
+                raise self.session.missing(kind, word, known)
+            return False
+        return not suggestion(word, keywords)
 
     def take_level(self) -> str | None:
         """Remove the word that names a level of the optimizer, such as -O2, if there is one."""
@@ -90,24 +131,25 @@ class Request:
     def only_program(self) -> Program:
         """The program, for a command that has no other words left."""
         self.allow_words(1)
-        return self.session.program(*self.words)
+        return self.program(*self.words)
 
     @property
     def traits(self) -> TraitOverrides:
-        return TraitOverrides(f"{self.session.traits.text} {self.options.get('--traits', '')}")
+        text = f"{self.session.traits.text} {self.options.get('--traits', '')}"
+        self._note("traits", text.strip())
+        return TraitOverrides(text)
 
     def passes(self, *words: str) -> list[Pass]:
         """A learner's pass goes by its variable, and wins over one of ours with that name."""
         own, found = self.session.own_passes, []
+        functions = [name for name in self.session.program_names if name.startswith("@")]
         for name in names_in(*words):
             if name not in PASSES and name not in own and name.rpartition(":")[0] not in PASSES:
                 if callable(self.session.variables.get(name)):
                     raise undecorated(name)
-                is_function = f"@{name}" in self.session.program_names
-                as_function = f" Did you mean @{name}?" if is_function else ""
-                if hint := suggestion(name, [*own, *PASSES]) or as_function:
-                    raise InvalidRequest(f"there is no pass called {name}.{hint}")
+                raise self.session.missing("pass", name, [*own, *PASSES, *functions])
             found.append(own.get(name, name))
+            self._note("pass", name)
         return passes_in(found)
 
     def rules(self, *words: str) -> list[VerifierRule]:
@@ -116,7 +158,8 @@ class Request:
         known = [name for name, value in variables.items() if isinstance(value, VerifierRule)]
         for name in names:
             if name not in known and not callable(variables.get(name)):
-                raise InvalidRequest(f"there is no rule called {name}.{suggestion(name, known)}")
+                raise self.session.missing("rule", name, known)
+            self._note("rule", name)
         return rules_in([variables[name] for name in names])
 
     def allow_words(self, most: int) -> None:
@@ -132,16 +175,38 @@ class Request:
             factor = float(effort)
         except ValueError:
             raise InvalidRequest(f"--effort takes a number, not {effort}.") from None
-        return RunOptions(
-            inputs=self.options.get("--input", settings.inputs.get(program.name, "")),
-            semantics=self.options.get("--semantics", settings.semantics),
-            engine=self.options.get("--engine", "auto"),
-            effort=factor,
-        )
+        inputs = self.options.get("--input", settings.inputs.get(program.name, ""))
+        semantics = self.options.get("--semantics", settings.semantics)
+        self._note("inputs", inputs if "--input" in self.allowed else "")
+        self._note("semantics", semantics if "--semantics" in self.allowed else "")
+        engine = self.options.get("--engine", "auto")
+        return RunOptions(inputs=inputs, semantics=semantics, engine=engine, effort=factor)
+
+    def _note(self, kind: str, name: str) -> None:
+        if name and name not in self.subjects.get(kind, ()):
+            self.subjects.setdefault(kind, []).append(name)
+
+    def caption(self) -> Document:
+        """Says what the output is about, since the cells may have run in any order."""
+        if "program" not in self.subjects:
+            return []
+        parts: list[Phrase] = []
+        for kind, plural in _SUBJECTS.items():
+            if names := self.subjects.get(kind):
+                listed = joined(", ", ([Word(name, "code")] for name in names))
+                title = plural if names[1:] else kind
+                parts.append([f"{title if parts else title.capitalize()} ", *listed])
+        caption = [Paragraph(joined(" · ", parts), "note")]
+        outline = self.session.outline
+        above = None if holds_program(outline.running) else outline.program_above
+        if self._takes_last and above not in (None, self.session.last_cell):
+            warning = f"{_NOT_THE_ONE_ABOVE} {outline.advice(above or '')}"
+            caption.append(Paragraph([warning], "caveat"))
+        return caption
 
 
 def read_request(session: Session, text: str, allowed: Collection[str], body: str = "") -> Request:
-    request = Request(session, body=body)
+    request = Request(session, body=body, allowed=allowed)
     words = _split(text)
     while words:
         word = words.pop(0)
@@ -225,7 +290,19 @@ class Command:
         return [" ".join(part.split()) for part in (getdoc(self.action) or "").split("\n\n")]
 
     def run(self, session: Session, arguments: str, body: str = "") -> Iterator[object]:
-        yield from self.action(read_request(session, arguments, self.options, body))
+        if self.usage.split()[1:2] == ["[NAME]"]:
+            # Before anything can fail, even the reading of the options.
+            for name in programs_named(arguments):
+                session.forget_program(name)
+        request = read_request(session, arguments, self.options, body)
+        request.takes_names = self.usage.split()[1:2] in (["PASSES"], ["RULES"])
+        # If `--as` gets no new program, it must not keep the old one, unless that is its source.
+        kept = request.options.get("--as", "")
+        if isinstance(session.variables.get(kept), Program) and kept not in request.words:
+            session.forget(kept)
+        for count, result in enumerate(self.action(request)):
+            caption = request.caption() if count == 0 and isinstance(result, Drawn) else []
+            yield Page([*caption, *cast(Drawn, result)._document]) if caption else result
 
 
 # By name, with the percent signs.

@@ -15,6 +15,7 @@ from ukernel.ir.registry import OwnOps, own_ops
 from ukernel.kernel.cells import holds_ir, split_header
 from ukernel.kernel.command import COMMANDS, Command
 from ukernel.kernel.commands.cells import unknown
+from ukernel.kernel.prerequisites import Prerequisites
 from ukernel.kernel.progress import show_progress
 from ukernel.kernel.session import Session
 from ukernel.views import advice
@@ -42,6 +43,7 @@ class Magics:
         self._ops = OwnOps() if _SHELLS else own_ops()
         _SHELLS.add(shell)
         shell.events.register("pre_run_cell", lambda info: self._ops.enter())
+        Prerequisites(shell, self.session)
         show_progress(shell)
 
     def claims(self, cell: str) -> bool:

@@ -1,7 +1,7 @@
 """What a notebook remembers between cells: its programs, and the settings that stick to each."""
 
 import keyword
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import field, replace
 from weakref import WeakKeyDictionary
 
@@ -9,6 +9,7 @@ from ukernel.api.program import Program, compile_c, parse
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Module
 from ukernel.ir.trait_overrides import TraitOverrides
+from ukernel.kernel.outline import Outline, functions_of
 from ukernel.passes import Pass
 from ukernel.records import record
 
@@ -26,7 +27,12 @@ class Session:
         # The notebook's Python variables.
         self.variables = variables
         self.last: Program | None = None
+        # The text of the cell that it was read from.
+        self.last_cell = ""
         self.traits = TraitOverrides()
+        self.outline = Outline()
+        # The names that were forgotten when their cell ran again, and have not been defined since.
+        self.failed: set[str] = set()
         # For each function, the latest program that defined it.
         self._definers: dict[str, Program] = {}
         # Keyed by module, so `program["f"]` shares its program's, and a rerun cell starts afresh.
@@ -35,6 +41,8 @@ class Session:
     def read(self, text: str) -> Program:
         """Read the IR of a cell, which becomes the last program."""
         self.last = None  # After an error, commands must not fall back on an older cell.
+        for name in functions_of(text):
+            self.forget(name)
         return self._take(parse(text))
 
     def compile(self, text: str, flags: Sequence[str], name: str) -> Program:
@@ -43,12 +51,52 @@ class Session:
         return self._take(compile_c(text, flags, name=name))
 
     def _take(self, program: Program) -> Program:
-        self.last = program
+        self.last, self.last_cell = program, self.outline.running
         self._definers |= dict.fromkeys(program.functions, program)
         return program
 
     def assign(self, name: str, program: Program) -> None:
         self.variables[variable_name(name)] = program
+
+    def forget(self, name: str) -> None:
+        """Drop a variable or a `@function` whose cell is running again, or has failed.
+
+        Otherwise later cells would judge a text that is no longer on the screen.
+        """
+        old = self._definers.pop(name[1:], None) if name[0] == "@" else self.variables.pop(name)
+        if old is not None:
+            self.failed.add(name)
+
+    def forget_program(self, name: str) -> None:
+        if isinstance(old := self.variables.get(name), Program):
+            self.forget(name)
+            for function in [each for each, program in self._definers.items() if program is old]:
+                self.forget(f"@{function}")
+
+    def expects(self, name: str) -> bool:
+        """Whether some cell is known to define the name."""
+        return name in self.failed or self.outline.cell_defining(name) is not None
+
+    def missing(self, kind: str, name: str, known: Iterable[str] = ()) -> InvalidRequest:
+        """The error for a name that is not defined. It may be a misspelling of a `known` one."""
+        is_program = kind == "program" and name.isidentifier()
+        start = f"starts with %%ir {name}" if is_program else f"defines {name}"
+        if cell := self.outline.cell_defining(name):
+            hint = f" {self.outline.advice(cell, name)}"
+        elif name in self.failed:
+            hint = f" Run the cell that {start}."
+        elif kind == "pass or program":
+            hint = suggestion(name, known) or (
+                f" Run the cell that starts with %%ir {name}, or see %help passes."
+            )
+        elif kind == "pass":
+            hint = suggestion(name, known) or (
+                " If it is your own, run the cell that defines it. %help passes lists ours."
+            )
+        else:
+            hint = suggestion(name, known) or f" Run the cell that {start}."
+        hint += " Its last run did not define it." * (name in self.failed)
+        return InvalidRequest(f"There is no {kind} called {name}.{hint}")
 
     @property
     def program_names(self) -> list[str]:
@@ -72,7 +120,9 @@ class Session:
     def _named(self, word: str | None) -> Program:
         if word is None:
             if self.last is None:
-                raise InvalidRequest("there is no program to act on. Run a cell of valid IR first.")
+                cell = self.outline.program_above
+                advice = self.outline.advice(cell) if cell else "Run a cell of valid IR first."
+                raise InvalidRequest(f"There is no program to act on. {advice}")
             return self.last
         if word.startswith("@") and (name := word[1:]) in self._definers:
             return self._definers[name][name]
@@ -80,10 +130,12 @@ class Session:
             return value
         if word in self.variables:
             raise InvalidRequest(f"{word} holds a {type(value).__name__}, not a program.")
-        hint = suggestion(word, self.program_names)
-        if not hint and word.isidentifier():
-            hint = f" Run the cell that starts with %%ir {word}."
-        raise InvalidRequest(f"there is no program called {word}.{hint}")
+        raise self.missing("program", word, self.program_names)
+
+    def name_of(self, program: Program) -> str:
+        """What the learner calls it: its variable, or else its main functions."""
+        held = (name for name in self.program_names if self.variables.get(name) is program)
+        return next(held, "") or ", ".join(f"@{name}" for name in program._roots)
 
     def settings(self, program: Program) -> Settings:
         return self._settings.get(program._first_reading, Settings())

@@ -1,6 +1,8 @@
 """A plan is one function made ready to run: a control-flow graph of primitive steps, in order."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 
 from ukernel.analysis.cfg.graph import reverse_postorder, strong_components
@@ -17,6 +19,18 @@ from ukernel.semantics.steps import Jump, Node, Slot, Step
 
 # The work to prepare a run grows with the square of this.
 MAX_NESTED_LOOPS = 100
+
+_keeps_dead_steps = ContextVar("keeps dead steps", default=False)
+
+
+@contextmanager
+def keeping_dead_steps() -> Iterator[None]:
+    """The plans that are made in here compute every value, for a reader who watches each op."""
+    token = _keeps_dead_steps.set(True)
+    try:
+        yield
+    finally:
+        _keeps_dead_steps.reset(token)
 
 
 @record
@@ -118,18 +132,18 @@ class Plan:
 
     def _walk_backward(self, node: Node) -> frozenset[Slot]:
         """The slots that are live on entry to the node. Notes what dies at each live step."""
-        live = set(node.exit.reads)
+        live, keeps_all = set(node.exit.reads), _keeps_dead_steps.get()
         for jump in node.exit.jumps:
             needed = self.live[jump.target]
             live |= needed.difference(jump.target.parameters)
             passed = zip(jump.target.parameters, jump.arguments, strict=False)
             live |= {slot for parameter, slot in passed if parameter in needed}
         for step in reversed(node.steps):
-            if not live.isdisjoint(step.writes) or _matters_by_itself(step):
+            if keeps_all or not live.isdisjoint(step.writes) or _matters_by_itself(step):
                 self.dying[step] = tuple({*step.reads, *step.writes} - live)
                 live.difference_update(step.writes)
                 live.update(step.reads)
-        return frozenset(live)
+        return frozenset(live.union(node.parameters) if keeps_all else live)
 
 
 def _matters_by_itself(step: Step) -> bool:

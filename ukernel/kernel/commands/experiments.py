@@ -8,9 +8,9 @@ from ukernel.api.hunting import hunt
 from ukernel.api.program import parse
 from ukernel.ir.errors import InvalidProgram, InvalidRequest
 from ukernel.ir.queries import ops_of
-from ukernel.ir.registry import Definition, all_ops, find_op
+from ukernel.ir.registry import Definition, all_ops, find_op, op_called
 from ukernel.ir.trait_overrides import CLAIMS, PRESETS, TraitOverrides
-from ukernel.kernel.command import Request, command, integer, names_in, one_input_in
+from ukernel.kernel.command import VALUE_WORDS, Request, command, integer, names_in, one_input_in
 from ukernel.passes import PASSES
 from ukernel.semantics.settings import Semantics
 from ukernel.views.diagnostics import rejection_view
@@ -91,7 +91,8 @@ def hunt_miscompilation(request: Request) -> Iterator[Drawn]:
 def _ops_meant(request: Request, declared: TraitOverrides) -> list[Definition]:
     """Those that are named, or those of a program and any whose traits are changed."""
     session, words = request.session, request.words
-    if words and not session.names_program(words[-1]):
+    is_op = words and not session.names_program(words[-1])
+    if is_op and (op_called(words[-1]) or not session.expects(words[-1])):
         return [find_op(word) for word in names_in(*words)]
     ops = list(declared._changed)
     if words or session.last is not None:
@@ -132,7 +133,7 @@ def lint(request: Request) -> Iterator[Drawn]:
 )
 def lanes(request: Request) -> Iterator[Drawn]:
     """Draw who meets at each convergent op; of @src and @tgt, or with --after, side by side."""
-    program = request.take_program()
+    program = request.take_program(VALUE_WORDS)
     names = names_in(request.options.get("--after", ""))
     after = program.apply(request.passes(*names), traits=request.traits) if names else None
     input = one_input_in(" ".join(request.words))

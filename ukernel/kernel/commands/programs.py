@@ -11,7 +11,15 @@ from ukernel.api.obligations import for_any_function
 from ukernel.api.program import Program
 from ukernel.api.traces import Trace
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.kernel.command import RUN_OPTIONS, Request, command, integer, names_in, one_input_in
+from ukernel.kernel.command import (
+    RUN_OPTIONS,
+    VALUE_WORDS,
+    Request,
+    command,
+    integer,
+    names_in,
+    one_input_in,
+)
 from ukernel.kernel.commands.cells import behaviors_of, comparisons, overview, single
 from ukernel.passes import PASSES
 from ukernel.semantics.settings import Semantics
@@ -54,6 +62,7 @@ def opt(request: Request) -> Iterator[Drawn]:
     The last program stays as it was, so running the cell again gives the same answer.
     """
     tool = request.options.get("--with")
+    request.takes_names = not tool
     before = request.take_program(() if tool else PASSES)
     if tool and request.words:
         raise InvalidRequest("%opt takes passes or --with, but not both.")
@@ -96,10 +105,9 @@ def check_refinement(request: Request) -> Iterator[Drawn]:
     One program is enough if it has @src and @tgt. Otherwise TARGET defaults to the last program.
     """
     request.allow_words(2)
-    session = request.session
-    source, *others = [session.program(word) for word in request.words] or [session.program()]
-    if not others and not source._is_pair and session.program()._module is not source._module:
-        others = [session.program()]
+    source, *others = [request.program(word) for word in request.words] or [request.program()]
+    if not (others or source._is_pair or request.session.program()._module is source._module):
+        others = [request.program()]
     yield from comparisons(request, source, *others)
 
 
@@ -175,7 +183,7 @@ def explore(request: Request) -> Iterator[object]:
     if kind != "pipeline":
         program = single(program)
     options = request.run_options(program[program._roots[0]] if program.functions else program)
-    yield explorers.explore(
+    explorer = explorers.explore(
         program,
         kind,
         passes=request.passes(*named)
@@ -186,11 +194,15 @@ def explore(request: Request) -> Iterator[object]:
         semantics=options["semantics"] or None,
         level=level,
     )
+    explorer._introduce(request.caption())
+    yield explorer
 
 
 def _execution(request: Request) -> Trace:
-    program = single(request.take_program())
+    program = single(request.take_program(VALUE_WORDS))
     options = request.run_options(program)
+    if request.words:
+        request.subjects.pop("inputs", None)
     chosen = _FOR_EVERY_ARGUMENT.sub("", options["inputs"])
     input = one_input_in(" ".join(request.words) or chosen)
     choices = map(integer, names_in(request.options.get("--choose", "")))

@@ -9,7 +9,9 @@ from ukernel.inputs.domain import domain_of
 from ukernel.ir.errors import InvalidRequest
 from ukernel.kernel.command import Request, command
 from ukernel.kernel.commands.cells import overview, single
+from ukernel.kernel.outline import holds_program
 from ukernel.kernel.session import Settings
+from ukernel.passes import PASSES
 from ukernel.phrases import Word
 from ukernel.semantics.settings import CHOICES, PRESETS, Semantics
 from ukernel.views.document import Cell, Paragraph, Table, glossary
@@ -130,10 +132,15 @@ def table(request: Request) -> Iterator[Drawn]:
 
 
 def _transformation(request: Request, word: str) -> tuple[Program, Program | None]:
-    if "/" not in word and request.session.names_program(word):
-        return request.session.program(word), None
+    session = request.session
+    is_pass = word in PASSES or word in session.own_passes
+    cell = None if is_pass else session.outline.cell_defining(word)
+    if "/" not in word and (session.names_program(word) or (cell and holds_program(cell))):
+        return request.program(word), None
+    if word.isidentifier() and not (is_pass or word in session.variables):
+        raise session.missing("pass or program", word, [*PASSES, *session.program_names])
     name, _, passes = word.rpartition("/")
-    before = single(request.session.program(name or None))
+    before = single(request.program(name or None))
     return before, before.apply(request.passes(passes), traits=request.traits)
 
 

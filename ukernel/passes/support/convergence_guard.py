@@ -23,6 +23,7 @@ Options = ParamSpec("Options")
 Step = Callable[[], None]
 
 _rule: ContextVar[str] = ContextVar("convergence", default="uniform")
+_asked: ContextVar[set[str] | None] = ContextVar("rules asked", default=None)
 
 
 def under_rule(plain: Pass, rule: str) -> Pass:
@@ -40,10 +41,23 @@ def under_rule(plain: Pass, rule: str) -> Pass:
     return replace(plain, name=f"{plain.name}:{rule}", run=run, sound=sound)
 
 
+@contextmanager
+def rules_asked() -> Iterator[set[str]]:
+    """Collects the rules that the passes in here consult. Most passes consult none."""
+    asked: set[str] = set()
+    token = _asked.set(asked)
+    try:
+        yield asked
+    finally:
+        _asked.reset(token)
+
+
 def why_not_take(step: Step, function: Function) -> str | None:
     """What the rule has against a step, if anything. The function is left as it was."""
     if not convergent_ops(function):
         return None
+    if (asked := _asked.get()) is not None:
+        asked.add(_rule.get())
     before = DependenceSnapshot(function, by_position)
     with _undone(function), collected(""):
         step()
