@@ -73,7 +73,7 @@ def test_a_named_cell_is_a_python_variable(kernel):
 
 @pytest.mark.parametrize("cell", [DOUBLE + "%opt double-to-add", "%opt double-to-add\n" + DOUBLE])
 def test_commands_around_ir_replace_its_output(kernel, cell):
-    assert kernel.run(cell).text.startswith("Wrong")
+    assert kernel.run(cell).text.startswith("Program @f · pass double-to-add Wrong")
 
 
 def test_a_puzzle_folds_everything(kernel):

@@ -76,7 +76,7 @@ def test_command(kernel, command, expected):
         ("%graph domm", "Did you mean dom?"),
         ("%trace", "give a value for %x"),
         ("%trace x=1 --choose one", "not a whole number"),
-        ("%narrow few", "not a whole number"),
+        ("%narrow 1.5", "not a whole number"),
         ("%explore step", "Did you mean steps?"),
         ("%traits udvi", "Did you mean udiv?"),
         ("%source lcim", "Did you mean licm?"),
@@ -139,7 +139,7 @@ def test_a_setting_sticks_until_it_is_reset_or_the_cell_runs_again(kernel, setti
         assert "Refines" in kernel.run("%check @src @tgt").text
         assert "Refines" in kernel.run("%opt double-to-add").text
         kernel.run(undo)
-        assert kernel.run("%check").text.startswith("Wrong")
+        assert "Wrong. " in kernel.run("%check").text
 
 
 def test_a_setting_belongs_to_one_program(kernel):
@@ -181,7 +181,7 @@ def test_opt_shows_a_callee_that_went_wrong(kernel):
     kernel.run(DOUBLE + "define i4 @main() {\n  %r = call i4 @f(i4 1)\n  ret i4 %r\n}")
     callee, main = kernel.run("%opt double-to-add").shown()
     assert main.startswith("Refines")
-    assert callee.startswith("Wrong. With %x = undef, the target can return 1")
+    assert "\nWrong. With %x = undef, the target can return 1" in callee
 
 
 def test_a_rule_of_the_learners_judges_a_program_and_a_pass(kernel):
@@ -212,7 +212,7 @@ def test_a_cell_judges_each_of_its_pairs(kernel):
     cell = "".join(f"define i4 @{name}() {{\n  ret i4 {n}\n}}\n" for name, n in pairs)
     for command in ("%%ir pairs\n" + cell, "%check"):
         right, wrong = kernel.run(command).shown()
-        assert right.startswith("Does @tgt_a refine @src_a?\nRefines")
+        assert "Does @tgt_a refine @src_a?\nRefines" in right
         assert wrong.startswith("Does @tgt2 refine @src2?\nWrong")
     assert "pairs wrong" in kernel.run("%table pairs under default").text
 

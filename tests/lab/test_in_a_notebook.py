@@ -47,11 +47,11 @@ def test_traits_hold_in_one_notebook_until_they_are_reset(session):
     assert "always" in run(session, "%traits udiv=pure")
     for line in ("%traits", "%opt licm", "%audit", "%graph --after licm", "%hunt dce --programs 9"):
         assert "Changed traits: udiv=pure." in run(session, line)
-    assert run(session, "%opt licm").startswith("Wrong")
-    assert run(session, "%opt licm --traits udiv=default").startswith("Refines")
+    assert run(session, "%opt licm").startswith("Program @f · pass licm · traits udiv=pure Wrong")
+    assert " Refines. " in run(session, "%opt licm --traits udiv=default")
     other = Session({})
     other.read(LOOP)
-    assert run(other, "%opt licm").startswith("Refines")
+    assert run(other, "%opt licm").startswith("Program @f · pass licm Refines")
     run(session, "%traits default")
     assert run(session, "%opt licm") == run(other, "%opt licm")
 

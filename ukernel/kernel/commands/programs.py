@@ -62,7 +62,7 @@ def opt(request: Request) -> Iterator[Drawn]:
     The last program stays as it was, so running the cell again gives the same answer.
     """
     tool = request.options.get("--with")
-    request.takes_names = not tool
+    request.takes_names = not tool or not PASSES.keys().isdisjoint(names_in(*request.words))
     before = request.take_program(() if tool else PASSES)
     if tool and request.words:
         raise InvalidRequest("%opt takes passes or --with, but not both.")

@@ -1,0 +1,69 @@
+"""Each cell of a lesson gives its stored output whenever it runs, or says which cell to run."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from notebook_shell import notebook_shell
+from ukernel.ir.errors import UkernelError
+from ukernel.kernel.outline import holds_program, names_of
+
+pytestmark = pytest.mark.draws_graphs
+
+LESSONS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
+ADVICE = re.compile(
+    r"There is no \w+ called (\S+)\. Run the cell that (starts with|has the line) (.*)\."
+)
+
+
+@pytest.fixture(scope="module")
+def shell(tmp_path_factory):
+    with notebook_shell(tmp_path_factory.mktemp("ipython")) as opened:
+        yield opened
+
+
+def assert_is_as_stored(outcome, cell):
+    assert (outcome.error is not None) == is_meant_to_fail(cell), (cell.source, outcome.error)
+    printed = "".join(output.text for output in cell.outputs if output.output_type == "stream")
+    shown = [output.data["text/plain"] for output in cell.outputs if "data" in output]
+    assert outcome.printed == printed, cell.source
+    assert [each["text/plain"] for each in outcome.shown] == shown, cell.source
+
+
+def is_meant_to_fail(cell):
+    return "raises-exception" in cell.metadata.get("tags", ())
+
+
+def assert_names_one_cell_above(advice, cell, cells):
+    name, how, text = advice.groups()
+    if how == "starts with":
+        meant = [each for each in cells if re.match(rf"{re.escape(text)}(?!\w)", each.source)]
+    else:
+        meant = [each for each in cells if text in each.source]
+    assert len(meant) == 1, advice[0]
+    assert name in names_of(meant[0].source) and cells.index(meant[0]) < cells.index(cell)
+
+
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
+def test_each_cell_alone_and_after_run_all(shell, lesson):
+    cells = [cell for cell in nbformat.read(lesson, 4).cells if cell.cell_type == "code"]
+    for cell in cells:
+        shell.restart()
+        outcome = shell.run(cell.source)
+        if isinstance(outcome.error, UkernelError) and not is_meant_to_fail(cell):
+            advice = ADVICE.fullmatch(str(outcome.error))
+            assert advice, (cell.source, outcome.error)
+            assert_names_one_cell_above(advice, cell, cells)
+        else:
+            assert_is_as_stored(outcome, cell)
+
+    # Run All, less the cells that define nothing. nbval compares what a real Run All shows.
+    shell.restart()
+    for cell in cells:
+        if names_of(cell.source) or holds_program(cell.source):
+            shell.run(cell.source)
+    # Backward, so that each cell meets all that the later ones have left.
+    for cell in reversed(cells):
+        assert_is_as_stored(shell.run(cell.source), cell)
