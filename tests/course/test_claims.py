@@ -205,7 +205,7 @@ def test_a_stored_output_says_what_the_prose_does(lesson, code, pattern):
     ("code", "verdicts"),
     [
         ("designs = ", "refines wrong refines refines wrong refines wrong wrong refines"),
-        ("%table dce hoist", "refines wrong refines wrong"),
+        ("%table outer", "refines wrong refines wrong"),
         ("%table plan", "refines wrong"),
     ],
 )
