@@ -138,9 +138,10 @@ def hunt(
     code = trial.observer.code
     chosen = _language(language, trial.traits, code)
     source, target = (Semantics._given(semantics, side, chosen) for side in ("source", "target"))
-    vocabulary = Vocabulary(
-        chosen, code.words, [*own_ops().defined.values(), *trial.traits._changed]
-    )
+    # A pass that names some of the user's ops is hunted alike, whatever others have been defined.
+    own = own_ops().defined
+    wanted = [own[name] for name in own if name in code.words] or own.values()
+    vocabulary = Vocabulary(chosen, code.words, [*wanted, *trial.traits._changed])
     search = Search(trial, Oracle((source, target), " ".join(kinds)), vocabulary, seed)
     search.run(programs=programs)
     return Hunt(trial, search)
