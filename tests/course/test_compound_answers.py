@@ -41,7 +41,7 @@ PREDICTIONS = {
         {
             "[[2, 4, 6, 8]], true": "No execution does this: returns [[2, 4, 6, 8]]",
             "[[2, 4], [6]], true": "differ in length",
-            "[[2, 4], [6, 8]]": "returns 2 values, not 1",
+            "[[2, 4]]": "returns 2 values, not 1",
         },
     ),
     "float": (
@@ -51,7 +51,7 @@ PREDICTIONS = {
         }""",
         "x=0.0",
         ["0.0, -0.0", "returns 0 or returns -0.0", "one of {-0.0, 0.0}"],
-        {"0.0": "more behaviors", "nan": "does this: returns nan", "zero": "not a float"},
+        {"0.0": "more behaviors", "nan": "does this: returns nan", "zero": "not understood"},
     ),
     "computed nan": (
         """define float @f(float %x) {
@@ -117,7 +117,8 @@ def test_wrong_predictions(name):
     nonsense = dict.fromkeys(["[", "]]", "[,]", "<>", "leaving", "leaving =", '"', "[[[1]]]"], "")
     for answer, reason in (PREDICTIONS[name][3] | nonsense).items():
         feedback = prediction(name).check(answer)
-        assert feedback.grade == "wrong" and reason in feedback.reason, (answer, feedback.reason)
+        assert reason in feedback.reason, (answer, feedback.reason)
+        assert feedback.grade == ("wrong" if feedback.read_as else "unreadable")
 
 
 FIRST = """
@@ -156,7 +157,7 @@ FORWARDED = """
         (FIRST + LAST, "all", "[1, 2], 0.5", "right", "2.0"),
         (FIRST + LAST, "x=1.5", "t = [1, poison]", "right", "poison"),
         (FIRST + LAST, "all", "t = [3, 3], x = 0", "wrong", "the source allows"),
-        (FIRST + LAST, "all", "x = 0", "wrong", "a value for %t"),
+        (FIRST + LAST, "all", "x = 0", "unreadable", "a value for %t"),
         (FIRST + LAST, "no-poison", "t = [1, poison], x = 0", "wrong", "only ranges over"),
         (FIRST + LAST, "t=[1],[1,2]", "t = [1, 3], x = 0", "wrong", "only ranges over"),
         (FORWARDED, "all", "p = &p[0], q = &p[0]", "right", "return 1"),

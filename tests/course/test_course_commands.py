@@ -18,7 +18,7 @@ def test_an_answer_neither_reads_nor_changes_the_last_program():
     program = session.read("define i1 @f() {\n  ret i1 undef\n}")
     session.stick(program, Settings(semantics="undef=frozen"))
     assert run(session, "%%answer", "predict-undef-sum", "one of {0, 2, 8, 10}").grade == "wrong"
-    assert run(session, "%%answer", "repair-double", "define i4 @tgt(").grade == "wrong"
+    assert run(session, "%%answer", "repair-double", "define i4 @tgt(").grade == "unreadable"
     assert session.last is program
 
 

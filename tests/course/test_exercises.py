@@ -63,7 +63,7 @@ MISTAKES = {
     ),
     "repair-added-store": (edited("repair-added-store", "ptr %spare\n", "ptr null\n"), "null"),
     "predict-lanes-in-arms": ("returns (9 | 9 | 9 | 9)", "No execution does this"),
-    "predict-lanes-in-a-loop": ("6, 6, 6", "each of the 4 lanes"),
+    "predict-lanes-in-a-loop": ("6, 6, 6, 6", "No execution does this"),
     "break-sunk-sum": ("x = 9", "the source allows"),
     "break-frozen-condition": ("a = true, b = poison", "the source allows"),
     "repair-merged-sums": (edited("repair-merged-sums", "%id, i4 0", "%id, i4 1"), "%x = 1"),
@@ -138,7 +138,7 @@ MISTAKES = {
     "predict-zero-stride": ("returns, leaving row[] = [2, 5]", "No execution does this"),
     "break-unrelated-witness": ("a = [1, 2], b = [1], c = [1, 2]", "the source allows"),
     "repair-peak-memory": (exercise("repair-peak-memory").given, "Its peak is 32 bytes"),
-    "repair-hoisted-guard": (edited("repair-hoisted-guard", "sgt", "ne"), "%n = -1"),
+    "repair-hoisted-guard": (edited("repair-hoisted-guard", "sgt", "ne"), "can abort"),
     "predict-late-overrun": ("print(1), print(2), then UB", "A compiler could settle"),
     "break-hoisted-assertion": ("go = true, at = 3", "the source allows"),
     "repair-slice-check": (edited("repair-slice-check", "cmpi ule", "cmpi ult"), "%at = 3"),
@@ -283,7 +283,9 @@ OTHER_RIGHT_ANSWERS = [
 
 @pytest.mark.parametrize("id", EXERCISES)
 def test_the_solution_is_right(id):
-    assert exercise(id).check(exercise(id).answer).grade == "right"
+    feedback = exercise(id).check(exercise(id).answer)
+    assert feedback.grade == "right"
+    assert feedback.read_as and "Read as: " in repr(feedback)
 
 
 @pytest.mark.parametrize(("id", "answer"), OTHER_RIGHT_ANSWERS)
@@ -311,10 +313,10 @@ def test_a_plausible_mistake_gets_a_reason_and_not_the_solution(id):
 
 
 @pytest.mark.parametrize("id", EXERCISES)
-@pytest.mark.parametrize("nonsense", ["<b>what</b>", "1..", "{", "x = = 3", "any of {}", "9" * 50])
-def test_nonsense_is_wrong_and_raises_nothing(id, nonsense):
+@pytest.mark.parametrize("nonsense", ["<b>what</b>", "1..", "{", "x = = 3", "any of {}", "?!"])
+def test_nonsense_is_unreadable_and_raises_nothing(id, nonsense):
     feedback = exercise(id).check(nonsense)
-    assert feedback.grade == "wrong"
+    assert (feedback.grade, feedback.read_as) == ("unreadable", "")
     assert "<b>" not in feedback._repr_html_()
 
 
@@ -355,7 +357,9 @@ def test_a_repair_cannot_be_dodged(id):
             ),
         }
     grades = {name: task.check(text).grade for name, text in dodges.items()}
-    assert grades == dict.fromkeys(dodges, "wrong")
+    # A change of types may leave no valid program.
+    assert set(grades.values()) <= {"wrong", "unreadable"}, grades
+    assert grades["the source"] == grades["the starter, reworded"] == "wrong"
 
 
 def test_no_repair_answers_the_exercise_before_it():
@@ -388,7 +392,9 @@ def test_an_input_outside_the_exercise_is_refused(id, answer):
 
 def test_what_the_interpreter_cannot_tell_is_undecided():
     answer = with_body("repair-double", "%v = va_arg ptr null, i8\nret i4 0")
-    assert exercise("repair-double").check(answer).grade == "undecided"
+    feedback = exercise("repair-double").check(answer)
+    assert feedback.grade == "undecided"
+    assert "Try a simpler answer" in feedback.reason and "--effort" not in feedback.reason
 
 
 def test_a_check_uses_the_semantics_that_it_pins():
@@ -408,7 +414,7 @@ def test_hints_come_one_at_a_time_and_stop_short_of_the_solution(id):
 
 
 def test_feedback_is_not_a_truth_value():
-    with pytest.raises(ukernel.InvalidRequest, match="four grades"):
+    with pytest.raises(ukernel.InvalidRequest, match="five grades"):
         bool(exercise("predict-mask").check("0"))
 
 

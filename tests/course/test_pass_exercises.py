@@ -18,10 +18,12 @@ HEAD = "@ukernel.rewrite\ndef mine(op, build):\n"
         ("urem=default shl=default", "Spell out what urem declares"),
         ("urem=opaque+default shl=pure", "Spell out what urem declares"),
         ("mlir-22", "not mlir-22"),
-        ("urem=no-effects shl=pure udiv=pure", "not udiv=pure"),
         ("urem=no-effects", "too modest"),
         ("urem=no-effects shl=pure+commutative", "shl is declared commutative"),
-        ("urem=no-effects shl=puer", "Did you mean pure"),
+        ("urem=pure+speculatable:nonzero-divisor shl=pure", "urem is declared speculatable"),
+        ("urem=pure urem=no-effects+speculatable:safe-divisor shl=pure", "declared speculatable"),
+        ("urem=pure+not-speculatable shl=pure", "cannot be declared both"),
+        ("urem=allocates shl=pure", "gives no new object"),
     ],
 )
 def test_traits_must_be_spelled_out_true_and_on_the_tasks_ops(answer, reason):
@@ -45,7 +47,7 @@ def test_traits_are_audited_under_the_semantics_of_the_task():
 @pytest.mark.parametrize(
     ("answer", "reason"),
     [
-        (HEAD + "    return None", "must contain no urem"),
+        (HEAD + "    return None", "must compute with nothing but"),
         (HEAD + "    return 0", "miscompiles @rests"),
         (HEAD + "    return op.operands[7]", "line 3: IndexError"),
         (HEAD + "    return 'x'", "returns a value, an int or None"),
@@ -61,9 +63,15 @@ def test_traits_are_audited_under_the_semantics_of_the_task():
 )
 def test_a_faulty_pass_gets_feedback_and_no_traceback(answer, reason):
     feedback = MASK.check(answer)
-    assert feedback.grade == "wrong"
+    is_no_pass = any(word in reason for word in ("Indentation", "my_pass", "it defines"))
+    assert feedback.grade == ("unreadable" if is_no_pass else "wrong")
     assert reason in feedback.reason
     assert "Traceback" not in repr(feedback)
+
+
+@pytest.mark.parametrize("answer", [HEAD + "    return alike(op)", "alike"])
+def test_a_name_from_another_cell_is_explained(answer):
+    assert "An answer sees nothing of the other cells" in MASK.check(answer).reason
 
 
 def test_an_exception_quotes_the_learners_line():
@@ -85,7 +93,7 @@ def test_the_hunt_catches_what_the_tasks_programs_and_traps_miss():
 )
 def test_a_fault_that_no_trap_shows_is_found_here_and_by_the_grader(name, right, wrong):
     answer = exercise(name).answer.replace(right, wrong)
-    assert exercise(name).check(answer).reason == "The pass miscompiles @f."
+    assert replace(exercise(name), traps="").check(answer).reason == "The pass miscompiles @f."
     problem = Problem(id=name, lesson=12, kind="write", task="", given=exercise(name).given)
     with run_isolated(answer, seconds=60, trusted=True) as isolated:
         assert next(hunts(problem, isolated)).found

@@ -15,14 +15,14 @@ from ukernel import (
     RunsForever,
     Undefined,
 )
-from ukernel.course.prediction_reader import PredictionReader, spelled_out
+from ukernel.course.reading.behaviors import BehaviorReader, spelled_out
 from ukernel.inputs.notation import Notation
 from ukernel.ir.types import IntegerType
 from ukernel.phrases import plain
 from ukernel.semantics.numbers import Numbers
 
 WIDTH = 6
-READER = PredictionReader([IntegerType(WIDTH)], {"print": [IntegerType(WIDTH)]})
+READER = BehaviorReader([IntegerType(WIDTH)], {"print": [(IntegerType(WIDTH),)]})
 _SEEDED = random.Random(0)
 SETS = [
     range(64),
@@ -44,13 +44,13 @@ def test_sets_of_numbers_read_back(members, signed):
         printed = Behavior((Event("print", (value,)),), Returns((Number(1, WIDTH),)))
         for behavior in (returned, printed):
             text = plain(Notation(signed).behavior(behavior))
-            assert READER.read([text]) == set(spelled_out([behavior])), text
+            assert READER.read(text) == [behavior], text
 
 
 @pytest.mark.parametrize("ending", [Aborts("trap"), Aborts("Too large"), RunsForever()])
 def test_endings_read_back(ending):
     behavior = Behavior((Event("print", (Number(2, WIDTH),)),), ending)
-    assert READER.read([str(behavior)]) == {behavior}
+    assert READER.read(str(behavior)) == [behavior]
 
 
 @pytest.mark.parametrize(
@@ -60,10 +60,10 @@ def test_endings_read_back(ending):
         ("5..2", "is empty"),
         ("0, 2, 5, …, 20", "equal steps"),
         ("returns", "which value"),
-        ("puts(1), then returns 0", "no execution calls puts"),
+        ("puts(1), then returns 0", '"puts" was not understood'),
         ("print(0..63), print(0..63), print(0..63), then returns 0", "far more"),
     ],
 )
 def test_a_bad_prediction_says_why(text, message):
     with pytest.raises(InvalidRequest, match=message):
-        READER.read([text])
+        list(spelled_out(READER.read(text)))

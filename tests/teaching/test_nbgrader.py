@@ -128,7 +128,7 @@ def course(tmp_path_factory):
 
     right = references(course, "lesson03")
     unfrozen = right["short-circuit"].replace("freeze i1 %b", "or i1 %b, false")
-    wrong = {"follow-the-poison": "runs forever", "short-circuit": "ret"}
+    wrong = {"follow-the-poison": "runs forever", "short-circuit": ENDLESS_IR}
     wrong["folded-constants"] = "x = poison"
     public = {
         "folded-constants": EXERCISES["break-round-up"].answer,
@@ -147,6 +147,7 @@ def course(tmp_path_factory):
         ("settings", {"short-circuit": unfrozen}, settings),
         ("commands", {"short-circuit": f"{unfrozen}\n%inputs no-poison"}),
         ("printed", dict.fromkeys(right, 'print("✓ Right")\n2')),
+        ("garbled", right | {"folded-constants": "x is about twelve"}),
         ("untidy", right, lambda n: (delete_tests(n), copy_answers_and_lose_their_metadata(n))),
         ("busy", right, prepend("while True: pass", f"open({str(course / 'ran')!r}, 'w')")),
     ]:
@@ -195,11 +196,19 @@ def test_right_answers_get_full_marks(course, lesson):
     assert marks(course, "right", lesson) == dict.fromkeys(references(course, lesson), 1) | ordinary
 
 
-@pytest.mark.parametrize(
-    "student", ["blank", "wrong", "public", "endless", "forged", "deleted", "printed"]
-)
+@pytest.mark.parametrize("student", ["blank", "wrong", "public", "endless", "forged", "deleted"])
 def test_these_get_nothing(course, student):
     assert list(marks(course, student).values()) == [0, 0, 0]
+
+
+def test_printing_a_verdict_earns_nothing(course):
+    assert not any(marks(course, "printed").values())
+
+
+def test_an_unreadable_answer_waits_for_the_instructor(course):
+    expected = {"follow-the-poison": 1, "folded-constants": None, "short-circuit": 1}
+    assert marks(course, "garbled") == expected
+    assert "garbled, folded-constants. It could not be read." in (course / "log").read_text()
 
 
 def test_partial_credit(course):
@@ -262,6 +271,8 @@ def feedback(course, student):
         ("blank", "No answer"),
         ("wrong", "Not right"),
         ("partly", "Partly right"),
+        ("partly", "Read as: "),
+        ("garbled", "Could not be read"),
         ("unknown", "Left to your instructor"),
     ],
 )

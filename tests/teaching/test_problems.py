@@ -146,7 +146,9 @@ def test_a_student_learns_only_whether_an_answer_can_be_read(tmp_path, monkeypat
     problems = [first_variant(id) for id in ("list-the-picks", "short-circuit")]
     Path("problems.json").write_text(to_json([problem.public for problem in problems]))
     for problem, wrong in zip(problems, ["returns 0", problems[1].given], strict=True):
-        assert repr(preview(problem.id, problem.answer)) == repr(preview(problem.id, wrong))
+        shown = [repr(preview(problem.id, each)) for each in (problem.answer, wrong)]
+        (first, right_reading), (second, wrong_reading) = (s.split("Read as: ") for s in shown)
+        assert first == second and right_reading != wrong_reading
         assert "Your turn" in repr(preview(problem.id, problem.starter))
         with pytest.raises(UkernelError):
             preview(problem.id, "define what")

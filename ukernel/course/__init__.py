@@ -3,7 +3,7 @@
     from ukernel.course import exercise
 
     task = exercise("predict-mask")
-    task.check("returns one of 0, 1").grade  # "right", "wrong", "undecided" or "unanswered"
+    task.check("returns one of 0, 1").grade  # "right", "wrong", "unreadable", and so on
     task.hint(1)
     task.solution()
 

@@ -10,11 +10,12 @@ from ukernel.api.reports import Report
 from ukernel.inputs.notation import Notation
 from ukernel.inputs.samples import telling_input
 from ukernel.ir.errors import NotModeled
-from ukernel.ir.nodes import Op
+from ukernel.ir.nodes import Op, Value
 from ukernel.ir.registry import Language, find_op
+from ukernel.ir.traits import may_run_early
 from ukernel.phrases import plain
 from ukernel.records import record
-from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
+from ukernel.semantics.behaviors import Aborts, Behavior, Returns, UndefinedBehavior
 from ukernel.semantics.values import Number
 
 
@@ -24,6 +25,14 @@ class Goal:
     wish: str
     # Given the report that the target refines the source: how it misses the goal, if it does.
     miss: Callable[[Report], str | None]
+
+
+# A machine finds a remainder by dividing, too.
+DIVISIONS = ("udiv", "sdiv", "urem", "srem")
+
+
+def wishes(goals: Sequence[Goal]) -> str:
+    return " and ".join(goal.wish for goal in goals)
 
 
 def avoid(wish: str, is_banned: Callable[[Op], bool]) -> Goal:
@@ -75,6 +84,30 @@ def outside_loops(*ops: str) -> Goal:
     return avoid(wish, lambda op: op.name in meanings and may_repeat(op))
 
 
+def no_loop() -> Goal:
+    return avoid("have no loop", may_repeat)
+
+
+def no_call() -> Goal:
+    return avoid("make no call", lambda op: op.name == "call")
+
+
+def nothing_invariant_in_loops() -> Goal:
+    def varies(value: Value) -> bool:
+        """Whether it is defined in a loop."""
+        return value.block is not None and may_repeat(value.block.ops[-1])
+
+    return avoid(
+        "keep no pure op in a loop, unless an operand of it is defined there",
+        lambda op: (
+            bool(op.results)
+            and may_run_early(op)
+            and may_repeat(op)
+            and not any(map(varies, op.operands))
+        ),
+    )
+
+
 def always_returns(what: str, holds: Callable[[Number], bool]) -> Goal:
     def is_wanted(behavior: Behavior) -> bool:
         match behavior.ending:
@@ -91,7 +124,18 @@ def never_ub() -> Goal:
     )
 
 
-def _in_every_behavior(wish: str, is_wanted: Callable[[Behavior], bool]) -> Goal:
+def aborts_in_place_of_ub() -> Goal:
+    """A target could also be rid of UB by returning anything at all, and that checks nothing."""
+    return _in_every_behavior(
+        "abort wherever the source has UB",
+        lambda behavior: isinstance(behavior.ending, Aborts),
+        only_for_ub=True,
+    )
+
+
+def _in_every_behavior(
+    wish: str, is_wanted: Callable[[Behavior], bool], only_for_ub: bool = False
+) -> Goal:
     def miss(report: Report) -> str | None:
         comparison = report._comparison
         notation = Notation(comparison.domain.signed)
@@ -102,6 +146,9 @@ def _in_every_behavior(wish: str, is_wanted: Callable[[Behavior], bool]) -> Goal
         if survey.is_sample or not all(each.is_exact for each in sets.values()):
             raise NotModeled("the interpreter could not find every behavior of the answer.")
         for input, behaviors in sets.items():
+            endings = (b.ending for b in comparison.surveys[0].at(input)) if only_for_ub else ()
+            if only_for_ub and not any(isinstance(each, UndefinedBehavior) for each in endings):
+                continue
             for behavior in behaviors:
                 if not is_wanted(behavior):
                     given, does = plain(notation.input(input)), plain(notation.behavior(behavior))
@@ -133,6 +180,7 @@ def _at_most_one(what: str, counts: Callable[[Op], bool]) -> Goal:
 
 def _meanings(ops: Sequence[str]) -> set[str]:
     """A misspelled op raises here, where it would otherwise make a goal that is always met."""
+    ops = [*ops, "br i1"] if "br" in ops else ops
     # The course's own ops are defined only while an answer is checked, and mean themselves.
     return {op if op.startswith("toy.") else find_op(op).meaning.name for op in ops}
 

@@ -1,9 +1,8 @@
 """Exercises that ask for a prediction: a program's behaviors, or a set of its blocks."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import isnan
 from typing import NamedTuple
 
@@ -11,17 +10,17 @@ from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.cfg.graph import control_flow, path_avoiding
 from ukernel.api.behaviors import BehaviorSet
 from ukernel.api.program import parse
-from ukernel.course.base import Exercise, Feedback, without_comments
-from ukernel.course.prediction_reader import PredictionReader, is_listable, spelled_out
+from ukernel.course.base import Attempt, Exercise, Feedback
+from ukernel.course.reading.behaviors import BehaviorReader, is_listable, spelled_out
+from ukernel.course.reading.names import read_blocks
 from ukernel.engines.findings import simplicity
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.floats import nan, value_of
 from ukernel.ir.nodes import Block, Region
-from ukernel.ir.types import FloatType, IntegerType, Type
-from ukernel.phrases import Phrase, plain
+from ukernel.phrases import Phrase, Word, joined, plain
 from ukernel.semantics import values
-from ukernel.semantics.behaviors import Aborts, Behavior, Returns
+from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.refinement import allows
 from ukernel.views.document import prose
 
@@ -32,6 +31,13 @@ class PredictBehaviors(Exercise):
 
     starter: str = "returns ?"
     input: str = ""
+
+    _if_undecided = "No answer can be judged here, so tell whoever set the task."
+
+    def _read(self, answer: str) -> Attempt:
+        said = self._reader.read(answer)
+        read_as = joined("; or ", map(Notation(self._found._signed).behavior, said))
+        return Attempt(read_as, partial(self._judge, answer))
 
     def _judge(self, answer: str) -> Feedback:
         if not self._found.is_exact:
@@ -45,16 +51,21 @@ class PredictBehaviors(Exercise):
     def _found(self) -> BehaviorSet:
         return parse(self.given).behaviors(self.input, semantics=self.semantics)[self.input]
 
+    @cached_property
+    def _reader(self) -> BehaviorReader:
+        program = parse(self.given)
+        executable = program._executable(program._semantics(self.semantics))
+        return BehaviorReader.of(executable.plans[executable.function].result_types, self._found)
+
     def _sets(self, answer: str) -> tuple[set[Behavior], set[Behavior]]:
         """The predicted behaviors, and the actual ones."""
-        program, actual = parse(self.given), set(spelled_out(self._found))
-        executable = program._executable(program._semantics(self.semantics))
-        results = executable.plans[executable.function].result_types
-        predicted = _reader(results, actual).read(without_comments(answer))
+        predicted, actual = (
+            set(spelled_out(each)) for each in (self._reader.read(answer), self._found)
+        )
         # An answer that names no bits of a NaN is not asked for them.
         if predicted == set(map(_with_plain_nans, predicted)):
             actual = set(map(_with_plain_nans, actual))
-        # An answer cannot say at which type a number is printed, so the words alone must agree.
+        # Words do not say at which type a number is printed, nor what was read. They alone count.
         write = Notation(self._found._signed).behavior
         missed = {plain(write(b)): b for b in actual - predicted if b.events}
         meant = {missed.get(plain(write(b)), b) for b in predicted - actual}
@@ -70,29 +81,6 @@ def _with_plain_nans(behavior: Behavior) -> Behavior:
 
 def _is_nan(number: values.Number) -> bool:
     return number.is_float and isnan(value_of(number, number.width))
-
-
-def _reader(results: Sequence[Type], actual: set[Behavior]) -> PredictionReader:
-    """A reader of answers. From the real behaviors it learns only types and names, never values."""
-    returns = [b.ending for b in actual if isinstance(b.ending, Returns)]
-    events = [event for behavior in actual for event in behavior.events]
-    left = [(name, _type_of(value)) for ending in returns for name, value in ending.memory]
-    data = [*(d for e in events for d in e.arguments), *(d for r in returns for d in r._data)]
-    addresses = [datum._addresses for datum in data if isinstance(datum, values.Aggregate)]
-    messages = {b.ending.message for b in actual if isinstance(b.ending, Aborts)}
-    return PredictionReader(
-        results,
-        {event.callee: list(map(_type_of, event.arguments)) for event in events},
-        dict(left) | {name: type for name, type in left if type != values.FREED},
-        max(addresses, key=lambda each: len(each.buffers), default=values.Addresses()),
-        messages.pop() if len(messages) == 1 else "trap",
-    )
-
-
-def _type_of(value: values.Datum) -> Type:
-    if isinstance(value, values.Aggregate):
-        return value.type
-    return (FloatType if value.is_float else IntegerType)(values.width_of(value))
 
 
 def _first_mistake(predicted: set[Behavior], actual: set[Behavior], notation: Notation) -> Phrase:
@@ -163,8 +151,12 @@ class PredictBlocks(Exercise):
     block: str
     analysis: str
 
-    def _judge(self, answer: str) -> Feedback:
+    def _read(self, answer: str) -> Attempt:
         named, actual = self._sets(answer)
+        read_as = joined(", ", ([Word(name, "code")] for name in named)) or ["no block"]
+        return Attempt(read_as, partial(self._judge, named, actual))
+
+    def _judge(self, named: list[str], actual: list[str]) -> Feedback:
         for name in named:
             if name not in actual:
                 region, blocks = self._region, self._blocks
@@ -184,15 +176,11 @@ class PredictBlocks(Exercise):
 
     def _sets(self, answer: str) -> tuple[list[str], list[str]]:
         """The labels that the answer names, and those that belong."""
-        names = re.findall(r"[\w.]*\w", " ".join(without_comments(answer)))
-        if not names:
-            raise InvalidRequest("list the labels of blocks, with commas, or write none.")
-        names = [name for name in dict.fromkeys(names) if name not in ("and", "none")]
         blocks = self._blocks
-        for name in [self.block, *names]:
-            if name not in blocks:
-                hint = suggestion(name, blocks) or " List the labels of blocks, with commas."
-                raise InvalidRequest(f"there is no block called {name}.{hint}")
+        if self.block not in blocks:
+            hint = suggestion(self.block, blocks)
+            raise InvalidRequest(f"there is no block called {self.block}.{hint}")
+        names = read_blocks(answer, blocks)
         if blocks[self.block] not in dominators(self._region):
             raise InvalidRequest(f"no path reaches {self.block}, so there is nothing to ask of it.")
         members = set(ANALYSES[self.analysis].members(self._region, blocks[self.block]))

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import lru_cache
 
+from ukernel.course.reading.code import tidy_python
+from ukernel.course.reading.scanner import Impossible
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.ir.registry import Definition, OwnOps, own_ops
 
@@ -15,14 +17,17 @@ _LEARNERS_IMPORTS = "import ukernel\nfrom ukernel import Constant, Op"
 
 def run(code: str, file: str = _FILE) -> dict[str, object]:
     """The variables that the code leaves. It sees none of the notebook's."""
+    code = tidy_python(code)
     names: dict[str, object] = {}
     exec(_LEARNERS_IMPORTS, names)
     # Messages quote the learner's line from here.
     linecache.cache[file] = (len(code), None, code.splitlines(keepends=True), file)
     try:
         exec(compile(code, file, "exec", dont_inherit=True), names)
-    except (Exception, SystemExit) as error:
+    except (SyntaxError, NameError, UkernelError) as error:
         raise InvalidRequest(described(error, file)) from None
+    except (Exception, SystemExit) as error:
+        raise Impossible(described(error, file)) from None
     return names
 
 

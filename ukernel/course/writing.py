@@ -4,79 +4,99 @@ import io
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 
 from ukernel.api.checking import check
 from ukernel.api.hunting import hunt
 from ukernel.api.program import Program, parse
 from ukernel.api.reports import Report
-from ukernel.course.base import Exercise, Feedback
-from ukernel.course.goals import Goal
+from ukernel.course.base import Attempt, Exercise, Feedback, Grade, undecided
+from ukernel.course.goals import Goal, wishes
 from ukernel.course.python_code import described, run
 from ukernel.ir.errors import InvalidRequest, UkernelError
 from ukernel.passes import Pass
 from ukernel.views.document import CodeLine, Document, Listing, Paragraph, Part, PythonCode, prose
+from ukernel.views.words import sentence
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class WritePass(Exercise):
-    """The pass must meet the goals in each function of `given`."""
+    """The pass must meet the goals in each function of `given` and of `hidden`."""
 
     goals: Sequence[Goal]
     # Functions that catch the likely mistakes, so that the grade does not rest on a hunt's luck.
     traps: str
+    # Further cases of the task, so that a pass cannot be fitted to the one that is shown.
+    hidden: str = ""
+
+    _if_undecided = "Try a pass that builds fewer ops, and changes only what the task asks for."
 
     def _question(self) -> str:
-        wishes = " and ".join(goal.wish for goal in self.goals)
+        others = " So must hidden functions with other cases of the task." if self.hidden else ""
         return (
             f"{super()._question()} The pass must be right on any LLVM IR, and after it this "
-            f"function must {wishes}."
+            f"function must {wishes(self.goals)}.{others} A hunt through small programs looks for "
+            "faults, and can miss one."
         )
 
-    def _judge(self, answer: str) -> Feedback:
+    def _read(self, answer: str) -> Attempt:
         written = pass_in(answer)
+        return Attempt(prose(f"the pass `{written.name}`"), partial(self._judge, written))
+
+    def _judge(self, written: Pass) -> Feedback:
         try:
             return self._try_out(written)
         except SystemExit as error:
             raise InvalidRequest(described(error)) from None
 
     def _try_out(self, written: Pass) -> Feedback:
-        for report in self._reports(written, parse(self.given)):
-            if report.verdict != "refines":
-                return fault_in(report)
-            for goal in self.goals:
-                if miss := goal.miss(report):
-                    reason = f"After the pass, `@{report.target.name}` must {goal.wish}. {miss}"
-                    return Feedback("wrong", prose(reason), report.target._document)
+        if (failure := self._failure(written, self.given, self.goals)) is not None:
+            return failure
         # A print that helps on the task's programs would be a flood on all the others.
         with redirect_stdout(io.StringIO()):
-            for report in self._reports(written, parse(self.traps)):
-                if report.verdict != "refines":
-                    return fault_in(report)
+            for text, goals in ((self.traps, ()), (self.hidden, self.goals)):
+                if text and (failure := self._failure(written, text, goals)) is not None:
+                    return failure
             hunted = hunt(written, language="llvm", semantics=self.semantics)
         if hunted.report is not None:
             return fault_in(hunted.report)
         reason = "It meets the goal, and a hunt found no fault. That is evidence, and not a proof."
         return Feedback("right", [reason])
 
-    def _reports(self, written: Pass, program: Program) -> list[Report]:
-        after = program.apply(written)
-        return [
-            check(program[name], after[name], semantics=self.semantics)
-            for name in program.functions
-        ]
+    def _failure(self, written: Pass, text: str, goals: Sequence[Goal]) -> Feedback | None:
+        source = parse(text)
+        return failure_in(source, source.apply(written), goals, self.semantics)
 
     def _answer_listing(self) -> Part:
         return PythonCode(self.answer)
 
-    def _refusal(self, error: UkernelError) -> Feedback:
-        return quoting(f"The answer fails: {error.message}")
+    def _refusal(self, grade: Grade, error: UkernelError) -> Feedback:
+        return quoting(f"The answer fails: {error.message}", grade)
 
 
-def quoting(complaint: str) -> Feedback:
+def failure_in(
+    source: Program, target: Program, goals: Sequence[Goal], semantics: str
+) -> Feedback | None:
+    """The first function that a pass has miscompiled, or in which it has missed a goal."""
+    for name in source.functions:
+        report = check(source[name], target[name], semantics=semantics)
+        if report.verdict != "refines":
+            return fault_in(report)
+        for goal in goals:
+            if miss := goal.miss(report):
+                reason = f"After the pass, `@{name}` must {goal.wish}. {miss}"
+                return Feedback("wrong", prose(reason), report.target._document)
+    return None
+
+
+def quoting(complaint: str, grade: Grade = "wrong") -> Feedback:
     """The first line says what went wrong. The rest quotes the learner's code, or IR."""
     reason, _, quoted = complaint.partition("\n")
+    if "NameError" in reason:
+        advice = "An answer sees nothing of the other cells, so copy what it needs into this one."
+        reason = f"{sentence(reason)} {advice}"
     evidence: Document = [Listing([*map(CodeLine, quoted.splitlines())])] if quoted else []
-    return Feedback("wrong", [reason], evidence)
+    return Feedback(grade, [reason], evidence)
 
 
 def fault_in(report: Report) -> Feedback:
@@ -84,7 +104,7 @@ def fault_in(report: Report) -> Feedback:
         reason = f"The pass miscompiles `@{report.source.name}`."
         evidence = [Paragraph([report.reason]), *report.counterexample._document]
         return Feedback("wrong", prose(reason), evidence)
-    return Feedback("undecided", [report.reason])
+    return undecided(report)
 
 
 def pass_in(answer: str) -> Pass:

@@ -43,7 +43,7 @@ def with_plain_line_ends(text: str) -> str:
 def code_in(text: str) -> str:
     """The code alone, in plain characters. Strings and quoted names stay as they are."""
     text = with_plain_line_ends(text)
-    seen = _plain(text)
+    seen = in_plain_characters(text)
     lines = seen.split("\n")
     if ">" in seen:
         lines = _unquoted(lines)
@@ -70,7 +70,7 @@ def _is_from_alive2(text: str) -> bool:
     return bool(names and (is_pair or re.search(_OF_ALIVE2, text)))
 
 
-def _plain(text: str) -> str:
+def in_plain_characters(text: str) -> str:
     """As many characters, with the typographic ones replaced."""
 
     def close_up(word: re.Match[str]) -> str:

@@ -34,6 +34,7 @@ class Result:
     reason: str
     text: str
     html: str
+    is_readable: bool = True
 
     @staticmethod
     def of(share: float | None, reason: str, document: Document) -> Result:
@@ -64,8 +65,8 @@ class Grader:
             if submission.doubt:
                 return by_hand(submission.doubt).followed_by(_quoted(problem, *meant))
             for guess in possible[:_MOST_READINGS]:
-                share = self._result(problem, guess.text).share
-                if share is None or share > result.share:
+                other = self._result(problem, guess.text)
+                if other.is_readable and (other.share is None or other.share > result.share):
                     reason = f"The text in {guess.place} may be meant, and may earn more."
                     return by_hand(reason).followed_by(_quoted(problem, *meant, guess))
         notes = [
@@ -102,10 +103,15 @@ def by_hand(reason: str) -> Result:
 def _final(given: Mark) -> Result:
     """The lessons' headlines invite another try, and here there is none."""
     feedback = given.feedback
+    if feedback.grade == "unreadable":
+        reason = shortened(f"{feedback.reason} It is left to your instructor.")
+        banner = Banner("open", "Could not be read", [reason])
+        result = Result.of(None, shortened(f"It could not be read. {feedback.reason}"), [banner])
+        return replace(result, is_readable=False).followed_by(feedback._details)
     if given.share is None:
-        return by_hand(feedback.reason).followed_by(feedback._evidence)
+        return by_hand(feedback.reason).followed_by(feedback._details)
     tone, headline = _HEADLINES.get(given.share, ("bad", "Partly right"))
-    document = [Banner(tone, headline, feedback._reason), *feedback._evidence]
+    document = [Banner(tone, headline, feedback._reason), *feedback._details]
     return Result.of(given.share, feedback.reason, document)
 
 

@@ -1,16 +1,15 @@
 """What share of a problem's points an answer earns."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 
-from ukernel.api.checking import check
 from ukernel.api.program import parse
-from ukernel.api.reports import Report
 from ukernel.course.base import Feedback, is_blank
 from ukernel.course.predict import PredictBehaviors, PredictBlocks
 from ukernel.course.python_code import with_only
-from ukernel.course.writing import fault_in, quoting
+from ukernel.course.reading.scanner import Impossible
+from ukernel.course.writing import failure_in, quoting
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
 from ukernel.records import record
 from ukernel.teaching.problem import Problem
@@ -33,7 +32,8 @@ class Mark:
     @property
     def share(self) -> float | None:
         """None if a person must decide."""
-        return {"right": 1, "undecided": None}.get(self.feedback.grade, self.partial)
+        shares = {"right": 1, "undecided": None, "unreadable": None}
+        return shares.get(self.feedback.grade, self.partial)
 
 
 def mark(problem: Problem, answer: str, run: Runner = run_here) -> Mark:
@@ -54,18 +54,15 @@ def mark(problem: Problem, answer: str, run: Runner = run_here) -> Mark:
 
 def _mark(problem: Problem, answer: str) -> Mark:
     exercise = problem.exercise()
-    feedback = exercise._judge(answer)
-    if feedback.grade == "right" and problem.kind == "expose":
-        written = parse(answer)
-        for name in written.functions:
-            if (miss := _missed_goal(problem, check(written[name], written[name]))) is not None:
-                return Mark(miss)
+    feedback = exercise._graded(answer)
     if feedback.grade != "wrong":
         return Mark(feedback)
     if isinstance(exercise, PredictBehaviors | PredictBlocks):
-        return Mark(feedback, _HALF * _overlap(*exercise._sets(answer)))
+        # A number that does not fit makes no behavior, so there is no set to compare.
+        with suppress(Impossible):
+            return Mark(feedback, _HALF * _overlap(*exercise._sets(answer)))
     if problem.easier_inputs:
-        easier = replace(problem, inputs=problem.easier_inputs).exercise()._judge(answer)
+        easier = replace(problem, inputs=problem.easier_inputs).exercise()._graded(answer)
         if easier.grade == "undecided":
             return Mark(easier)
         if easier.grade == "right":
@@ -82,6 +79,8 @@ def _mark_pass(problem: Problem, answer: Answer) -> Mark:
     """Half is for the function in the task, and half for all that the student has not seen."""
     earned = 0.0
     try:
+        if why := answer.why_unreadable():
+            return Mark(quoting(f"The answer fails: {why}", "unreadable"))
         if (failure := _failure(problem, problem.given, answer)) is not None:
             return Mark(failure)
         earned = _HALF
@@ -110,18 +109,5 @@ def _failure(problem: Problem, before: str, answer: Answer) -> Feedback | None:
     target = target.apply(problem.passes) if problem.passes else target
     if set(source.functions) != set(target.functions):
         return Feedback("wrong", ["The pass may neither add nor remove a function."])
-    for name in source.functions:
-        report = check(source[name], target[name], semantics=problem.semantics)
-        if report.verdict != "refines":
-            return fault_in(report)
-        if before != problem.traps and (miss := _missed_goal(problem, report)) is not None:
-            return miss
-    return None
-
-
-def _missed_goal(problem: Problem, report: Report) -> Feedback | None:
-    for goal in problem.read_goals():
-        if miss := goal.miss(report):
-            reason = f"`@{report.target.name}` must {goal.wish}. {miss}"
-            return Feedback("wrong", prose(reason), report.target._document)
-    return None
+    goals = problem.read_goals() if before != problem.traps else []
+    return failure_in(source, target, goals, problem.semantics)

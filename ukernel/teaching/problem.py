@@ -40,6 +40,7 @@ _GOALS: dict[str, Callable[..., Goal]] = {
     "straight-line": goals.straight_line,
     "at-most-one-branch": goals.at_most_one_branch,
     "never-ub": goals.never_ub,
+    "aborts-for-ub": goals.aborts_in_place_of_ub,
     "spirv-assembly": goals.in_spirv_assembly,
     "peak-memory": lambda size: goals.peak_memory_at_most(int(size)),
 }
@@ -89,11 +90,7 @@ class Problem:
 
     @property
     def statement(self) -> str:
-        statement = self.exercise().statement
-        if self.kind == "expose" and self.goals:
-            wishes = " and ".join(goal.wish for goal in self.read_goals())
-            return statement.replace("\n\n", f" Yours must {wishes}.\n\n", 1)
-        return statement
+        return self.exercise().statement
 
     def read_goals(self) -> list[Goal]:
         with with_only(self.dialect):
@@ -121,12 +118,12 @@ class Problem:
                     **shared, inputs=inputs, goals=wanted, ops=self.ops, passes=self.passes
                 )
             case "write":
-                return WritePass(**shared, goals=wanted, traps=self.traps)
+                return WritePass(**shared, goals=wanted, traps=self.traps, hidden=self.hidden)
             case "expose":
                 if len(self.passes) != 1:
                     raise InvalidRequest("a problem of the kind expose names one pass in passes.")
                 _require_among(self.passes[0], PASSES, "pass")
-                return ExposePass(**shared, suspect=PASSES[self.passes[0]])
+                return ExposePass(**shared, suspect=PASSES[self.passes[0]], goals=wanted)
         if not self.block:
             raise InvalidRequest(f"a problem of the kind {self.kind} needs a block.")
         return PredictBlocks(**shared, block=self.block, analysis=self.kind)

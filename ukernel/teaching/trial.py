@@ -11,6 +11,7 @@ from functools import cache, partial
 from ukernel import syntax
 from ukernel.analysis.verifier import verify
 from ukernel.api.program import parse
+from ukernel.course.reading.scanner import Impossible
 from ukernel.course.writing import pass_in
 from ukernel.hunter.observer import MOST_WORDS, Observation, Observer, PassCode
 from ukernel.hunter.oracle import Oracle
@@ -37,8 +38,13 @@ def _prepared(answer: str) -> tuple[Pass, Observer]:
 
 
 def _reply(prepare: Callable[[str], tuple[Pass, Observer]], answer: str, program: str) -> object:
-    """The new text and what was observed. Given no program, the words of the pass."""
-    written, observer = prepare(answer)
+    """The new text and what was observed. Given no program, the words of the pass, if any."""
+    try:
+        written, observer = prepare(answer)
+    except InvalidRequest as error:
+        if program or isinstance(error, Impossible):
+            raise
+        return {"unreadable": shortened(error.message)}
     if not program:
         return observer.code.words
     try:
@@ -54,6 +60,12 @@ class Answer:
     """Nothing that `ask` gives is trusted. A false observation can only make one hunt weaker."""
 
     ask: Callable[[str], object]
+
+    def why_unreadable(self) -> str | None:
+        match self.ask(""):
+            case {"unreadable": str(message)}:
+                return shortened(message)
+        return None
 
     def words(self) -> list[Word]:
         return _words(self.ask(""))

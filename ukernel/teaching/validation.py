@@ -13,6 +13,7 @@ from textwrap import fill
 from typing import Any
 
 from ukernel.api.program import parse
+from ukernel.course.base import read_as_note
 from ukernel.course.python_code import with_only
 from ukernel.course.writing import pass_in
 from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError, suggestion
@@ -43,14 +44,12 @@ def preview(id: str, text: str) -> Drawn:
 def _read(problem: Problem, answer: str) -> Drawn:
     note = "It is judged after you hand it in."
     shown: Document = []
+    attempt = problem.exercise()._attempt(answer)
     if problem.kind == "write":
         shown = parse(problem.given).apply(pass_in(answer))._document
         note += " This is what your pass makes of the task's function."
-    elif problem.kind in ("repair", "expose"):
-        parse(answer)
-    else:
-        problem.exercise()._judge(answer)
-    return Page([Banner("open", "The answer can be read", prose(note)), *shown])
+    banner = Banner("open", "The answer can be read", prose(note))
+    return Page([banner, *read_as_note(attempt.read_as), *shown])
 
 
 def problems_here() -> list[Problem]:

@@ -133,7 +133,7 @@ def variant(id: str, template: Template, values: Mapping[str, object]) -> Proble
     for what, answer in _free_answers(problem):
         if mark(replace(problem, starter=""), answer).share == 1:
             raise _Unfair(f"{what} would get full marks.")
-    if mark(replace(problem, starter=""), problem.starter).share != 0:
+    if mark(replace(problem, starter=""), problem.starter).share:
         raise _Unfair("its starter would earn points.")
     return problem
 

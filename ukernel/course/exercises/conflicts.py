@@ -2,7 +2,7 @@
 
 from ukernel.course.diffs import after, before, both
 from ukernel.course.find_fault import FindInput
-from ukernel.course.goals import at_most_one_branch, outside_loops, without
+from ukernel.course.goals import DIVISIONS, at_most_one_branch, outside_loops, without
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
 
@@ -176,7 +176,7 @@ EXERCISES = [
         given=before(_HOISTED_DIVISION),
         starter=after(_HOISTED_DIVISION),
         semantics="branch=either",
-        goals=[outside_loops("udiv", "sdiv")],
+        goals=[outside_loops(*DIVISIONS)],
         hints=[
             "The test and the division must see the same number.",
             "Freezing `%nonzero` does not help, nor does freezing `%k` after the test.",

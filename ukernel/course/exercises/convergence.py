@@ -68,8 +68,8 @@ EXERCISES = [
     ),
     FindInput(
         id="break-sunk-sum",
-        task="""A pass has sunk the sum into the branch. For most `%x` no harm is done. Find one
-            for which it is wrong.""",
+        task="""A pass has sunk the sum into the branch. Four lanes run this with the same `%x`.
+            For most `%x` no harm is done. Find one for which it is wrong.""",
         given=_DECLARED
         + both("""
             define i4 @src(i4 noundef %x) {
@@ -97,8 +97,8 @@ EXERCISES = [
     FindInput(
         id="break-frozen-condition",
         task="""A pass has made the second test first, and has frozen its condition as lesson 6
-            demands. Every lane gets the same `%a` and `%b`, and `zext` widens a bit to 0 or 1. Find
-            an input on which the pass is wrong.""",
+            demands. All four lanes get the same `%a` and `%b`, and `zext` widens a bit to 0 or 1.
+            Find an input on which the pass is wrong.""",
         given="""
             declare void @barrier() convergent
 
@@ -138,7 +138,7 @@ EXERCISES = [
     Repair(
         id="repair-merged-sums",
         task="""A pass saw the same call in both arms, and replaced the branch by a `select` and one
-            call. Mend the result.""",
+            call. Mend the result, for four lanes that get the same `%x`.""",
         given=_DECLARED
         + cleandoc("""
             define i4 @src(i4 noundef %x) {

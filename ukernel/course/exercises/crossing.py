@@ -1,7 +1,7 @@
 """Exercises for "Crossing between two IRs"."""
 
 from ukernel.course.find_fault import ExposePass, FindInput
-from ukernel.course.goals import in_spirv_assembly, without
+from ukernel.course.goals import in_spirv_assembly, no_call, no_loop, without
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
 from ukernel.passes import PASSES
@@ -101,10 +101,11 @@ EXERCISES = [
     ),
     ExposePass(
         id="expose-one-use",
-        task="`serialize:one-use` can be defeated with no loop and no call.",
+        task="`serialize:one-use` can be defeated more simply than in this lesson.",
         given=_ONE_USE,
         semantics=FROZEN,
         suspect=PASSES["serialize:one-use"],
+        goals=[no_loop(), no_call()],
         starter=_ONE_USE,
         hints=[
             "The rule counts the uses of `%u`. It counts those of no other value.",

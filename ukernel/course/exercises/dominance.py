@@ -2,7 +2,7 @@
 
 from ukernel.course.diffs import after, before, both
 from ukernel.course.find_fault import FindInput
-from ukernel.course.goals import outside_loops, without
+from ukernel.course.goals import DIVISIONS, outside_loops, without
 from ukernel.course.predict import PredictBehaviors, PredictBlocks
 from ukernel.course.repair import Repair
 
@@ -141,11 +141,11 @@ EXERCISES = [
     ),
     Repair(
         id="repair-hoisted-division",
-        task="Mend the result of that pass, so that it still divides at most once.",
+        task="Mend the result of that pass, and keep the division out of the loop.",
         given=before(_HOISTED_DIVISION),
         starter=after(_HOISTED_DIVISION),
         explains_starter=False,
-        goals=[outside_loops("udiv", "sdiv")],
+        goals=[outside_loops(*DIVISIONS)],
         hints=[
             "Put the division in a new block, which runs only if the loop will run at least once.",
             """Test `%n` in `entry`, and return 0 at once if it is 0. The phis in `head` must then

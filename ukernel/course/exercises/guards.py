@@ -165,7 +165,6 @@ EXERCISES = [
             It is still wrong. Mend it; `scf.for` compares its bounds as signed numbers.""",
         given=_REPEATED.format(name="src", before="", inside=_CHECKED_READ),
         starter=_REPEATED.format(name="tgt", before=_CHECKED_READ.replace("\n  ", "\n"), inside=""),
-        inputs="i=-1..3",
         goals=[outside_loops("tensor.extract", "cf.assert")],
         hints=[
             "An abort is a behavior too. When does the source not reach its guard?",

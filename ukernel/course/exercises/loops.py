@@ -2,7 +2,7 @@
 
 from ukernel.course.diffs import after, before, both
 from ukernel.course.find_fault import FindInput
-from ukernel.course.goals import outside_loops
+from ukernel.course.goals import DIVISIONS, outside_loops
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
 
@@ -57,8 +57,8 @@ EXERCISES = [
     ),
     FindInput(
         id="break-narrow-tally",
-        task="""A pass keeps this tally in an `i8`. Every test up to 200 passes. Find an `%n` up
-            to 5,000 on which it is wrong.""",
+        task="""A pass keeps this tally in an `i8`. Every test up to 200 passes. Find an `%n` on
+            which it is wrong.""",
         given=both("""
             define i32 @src(i32 noundef %n) {
             entry:
@@ -131,7 +131,7 @@ EXERCISES = [
         id="repair-hoisted-share",
         task="A pass has hoisted a division to where it runs even if the loop does not.",
         given=before(_HOISTED_SHARE),
-        goals=[outside_loops("udiv")],
+        goals=[outside_loops(*DIVISIONS)],
         starter=after(_HOISTED_SHARE),
         hints=[
             "The step is fine. It is the entry that fails: for which `%n`?",

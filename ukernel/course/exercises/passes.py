@@ -2,7 +2,7 @@
 
 from ukernel.course import suspects
 from ukernel.course.find_fault import ExposePass
-from ukernel.course.goals import only, outside_loops, without
+from ukernel.course.goals import nothing_invariant_in_loops, only
 from ukernel.course.writing import WritePass
 
 _TIMES_FOUR = """
@@ -51,6 +51,14 @@ def _loop(name: str, body: str) -> str:
     }}"""
 
 
+def _one_op(name: str, op: str, type: str, constant: int) -> str:
+    return f"""
+    define {type} @{name}({type} %x) {{
+      %r = {op} {type} %x, {constant}
+      ret {type} %r
+    }}"""
+
+
 _PRINT = "\n    declare void @print(i2)\n"
 
 EXERCISES = [
@@ -64,7 +72,11 @@ EXERCISES = [
               %r = add i4 %a, %b
               ret i4 %r
             }""",
-        goals=[without("urem")],
+        goals=[only("and", "add", "freeze")],
+        hidden="".join(
+            _one_op(f"by_{k}", "urem", type, k)
+            for type, k in (("i2", 1), ("i3", 2), ("i5", 16), ("i8", 128), ("i32", 1024))
+        ),
         traps="""
             define i4 @by_three(i4 %x) {
               %r = urem i4 %x, 3
@@ -77,7 +89,8 @@ EXERCISES = [
             define i4 @signed(i4 %x) {
               %r = srem i4 %x, 4
               ret i4 %r
-            }""",
+            }"""
+        + "".join(_one_op(f"by_{k}", "urem", "i8", k) for k in (12, 24, 48, 96, 192)),
         starter="""
             @ukernel.rewrite
             def mask(op, build):
@@ -106,6 +119,9 @@ EXERCISES = [
               ret i4 %r
             }""",
         goals=[only("add", "sub", "shl", "freeze")],
+        hidden=_one_op("narrowest", "mul", "i2", 3)
+        + _one_op("promised", "mul nsw nuw", "i5", 3)
+        + _one_op("wider", "mul", "i8", 3),
         traps="""
             define i4 @shifted(i4 %x) {
               %high = shl i4 %x, 3
@@ -151,8 +167,17 @@ EXERCISES = [
         task="""Write LICM. `value in loop` asks whether a value is defined inside a loop, and
             `function.move(op, before=loop.entrance)` hoists an op.""",
         given=_PRINT + _loop("squares", "%square = mul i2 %x, %x\n      %v = xor i2 %square, 1"),
-        goals=[outside_loops("mul", "xor")],
+        goals=[nothing_invariant_in_loops()],
+        hidden=_PRINT
+        + _loop(
+            "chain", "%a = add i2 %x, 1\n%b = and i2 %a, %n\n%c = shl i2 %b, 1\n%v = or i2 %c, %i"
+        )
+        + _loop("choice", "%c = icmp slt i2 %x, 0\n%v = select i1 %c, i2 %n, i2 1")
+        + _loop("harmless_division", "%v = udiv i2 %x, 2"),
         traps=_PRINT
+        + "@cell = global i2 0\n"
+        + _loop("reloads", "%v = load i2, ptr @cell\nstore i2 %i, ptr @cell")
+        + _loop("stores", "store i2 1, ptr @cell\n%v = add i2 %i, 1")
         + _loop("divides", "%v = udiv i2 1, %x")
         + _loop("signed_rest", "%v = srem i2 %x, -1")
         + _loop("prints", "call void @print(i2 %x)\n      %v = mul i2 %i, %x"),

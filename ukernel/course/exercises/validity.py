@@ -3,7 +3,7 @@
 from ukernel.api.learner_code import verifier_rule
 from ukernel.course.diffs import after, before, both
 from ukernel.course.find_fault import BreakRule, FindInput
-from ukernel.course.goals import never_ub, without
+from ukernel.course.goals import DIVISIONS, aborts_in_place_of_ub, without
 from ukernel.course.predict import PredictBehaviors
 from ukernel.course.repair import Repair
 from ukernel.course.writing import WritePass
@@ -100,7 +100,7 @@ EXERCISES = [
     ),
     Repair(
         id="repair-slice-check",
-        task="The check in the answer cell lets a bad slice through. Mend it. `%at` is not poison.",
+        task="The check in the answer cell lets a bad slice through. Mend it.",
         given="""
             func.func @src(%at: i3) -> tensor<2xi4> {
               %row = arith.constant dense<[1, 2, 3, 4, 5]> : tensor<5xi4>
@@ -109,7 +109,7 @@ EXERCISES = [
               return %s : tensor<2xi4>
             }""",
         inputs="no-poison",
-        goals=[never_ub()],
+        goals=[aborts_in_place_of_ub()],
         starter=before(_SLICE_CHECK),
         hints=[
             "A check must fail on every bad slice, and on no good one.",
@@ -151,7 +151,7 @@ EXERCISES = [
         id="write-zero-divisor-to-poison",
         task="""Suppose that we are stuck with that rule, and must clean up after `sccp`. A
             *rewrite* sees each op, as a rule does, and returns a value to take its place, or
-            `None`. Write one that returns `build.poison()` for each op that breaks the rule.
+            `None`. Write one that replaces each op that breaks the rule, as by `build.poison()`.
             [Lesson 12](12-write-a-pass.ipynb) says more about rewrites.""",
         given="""
             define i4 @careful(i4 %x, i1 %never) {
@@ -164,7 +164,15 @@ EXERCISES = [
             done:
               ret i4 %x
             }""",
-        goals=[without("udiv", "srem")],
+        goals=[without(*DIVISIONS)],
+        hidden="".join(
+            f"""
+            define {type} @{op}_by_zero({type} %x) {{
+              %r = {op} {type} %x, 0
+              ret {type} %r
+            }}"""
+            for op, type in zip(DIVISIONS, ("i1", "i8", "i32", "i3"), strict=True)
+        ),
         traps="""
             define i4 @zero_above(i4 noundef %x) {
               %q = udiv i4 0, %x
