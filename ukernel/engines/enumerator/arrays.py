@@ -1,4 +1,8 @@
-"""Picking, grouping and repeating the rows of NumPy arrays, for the whole enumerator."""
+"""Picking, grouping and repeating the rows of NumPy arrays, for the whole enumerator.
+
+In a browser, NumPy's indices and its default integers have 32 bits. So whatever can exceed a count
+of rows, such as a packed key or a sum of sizes, is computed as int64 by name.
+"""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -64,9 +68,9 @@ def group(keys: Sequence[Array]) -> tuple[Array, Array]:
     small, a table indexed by them takes the place of a sort.
     """
     rows = len(keys[0])
-    packed, span = np.zeros(rows, np.int64), 1
     if rows < 2:
-        return packed, packed
+        return np.zeros(rows, np.intp), np.zeros(rows, np.intp)
+    packed, span = np.zeros(rows, np.int64), 1
     for key in keys:
         digits, base = _as_digits(key)
         if span * base >= 1 << 62:
@@ -76,7 +80,7 @@ def group(keys: Sequence[Array]) -> tuple[Array, Array]:
     if span > 8 * rows + 4096:
         _, first, inverse = np.unique(packed, return_index=True, return_inverse=True)
         return first, inverse
-    table = np.full(span, rows)
+    table, packed = np.full(span, rows), packed.astype(np.intp, copy=False)
     table[packed[::-1]] = np.arange(rows - 1, -1, -1)
     first = table[table < rows]
     table[packed[first]] = np.arange(len(first))
@@ -94,7 +98,7 @@ def _as_digits(key: Array) -> tuple[Array, int]:
     if key.dtype != object and high - low < 1 << 24 and high < 1 << 62:
         return (key.astype(np.int64) - low if high > low else key), high - low + 1
     distinct, inverse = np.unique(key, return_inverse=True)
-    return inverse, len(distinct)
+    return inverse.astype(np.int64, copy=False), len(distinct)
 
 
 def repeat_rows(counts: Array) -> tuple[Array, Array]:

@@ -103,7 +103,9 @@ class Batches:
         """Batches that cover the domain. Those of plain numbers come first."""
         whole = InputGrid.whole(domain)
         grids = whole.by_kind(_LIGHT_GRID) if all(map(_is_light, self.sides)) else whole.by_kind()
-        if not 0 < whole.size - whole.plain_size <= _MOST_GATHERED or whole.is_small:
+        has_thin_fringe = 0 < whole.size - whole.plain_size <= _MOST_GATHERED
+        # Gathering numbers all inputs with one index, which in a browser has 32 bits.
+        if not has_thin_fringe or whole.is_small or whole.size > np.iinfo(np.intp).max:
             for grid in grids:
                 yield from self._run(grid, None)
             return

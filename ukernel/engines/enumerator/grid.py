@@ -68,7 +68,7 @@ class Axis:
         The next grid mostly needs the same, so the last answer is cached.
         """
         if self._last is None or self._last[0] != (part, each, all):
-            own = self.columns(np.arange(part.start, part.stop), sets)
+            own = self.columns(np.arange(part.start, part.stop, dtype=np.int64), sets)
             columns = [column.repeated(each, all) for column in own]
             if any(column.tags is not None for column in own):
                 return columns
@@ -213,7 +213,8 @@ class InputGrid:
     def indices(self, inputs: Array) -> list[Array]:
         """For each axis, where along it the given inputs of this grid lie."""
         places = np.unravel_index(inputs, self.shape) if self.axes else ()
-        return [at + part.start for at, part in zip(places, self.parts, strict=True)]
+        starts = (np.int64(part.start) for part in self.parts)
+        return [at + start for at, start in zip(places, starts, strict=True)]
 
     def inputs_in(self, whole: InputGrid) -> Array:
         """The numbers that this grid's inputs have in the grid of the whole domain."""
@@ -249,7 +250,7 @@ class InputGrid:
         for index, (axis, part) in enumerate(zip(self.axes, self.parts, strict=True)):
             if len(part) == 1:
                 rows = self.size if inputs is None else len(inputs)
-                own = axis.columns(np.array(part), store.sets)
+                own = axis.columns(np.array(part, np.int64), store.sets)
                 columns += [_only(column, rows) for column in own]
             elif places:
                 columns += axis.columns(places[index], store.sets)

@@ -150,17 +150,17 @@ class Rows(RowStorage):
         column = self._column(slot)
         self._incomplete_where(sets.is_sampled(column), Reason.TOO_MANY_CHOICES)
         counts = self._sizes_of_fork(column)
-        if counts.sum() > min(self.run.most_rows_of_one, self.run.meter.left):
+        if counts.sum(dtype=np.int64) > min(self.run.most_rows_of_one, self.run.meter.left):
             self._incomplete_where(counts > 1, Reason.TOO_MANY_CHOICES)
             column = sets.thinned(column)
             counts = sets.sizes(column)
-            counts[np.cumsum(counts) > self.run.most_rows_in_all] = 0
+            counts[np.cumsum(counts, dtype=np.int64) > self.run.most_rows_in_all] = 0
             self._incomplete_where(counts == 0, Reason.TOO_MANY_CHOICES)
         self._fork(slot, column, counts)
 
     def _sizes_of_fork(self, column: Column) -> Array:
         counts = self.store.sets.sizes(column)
-        if counts.sum() > self.run.most_rows_in_all and self.run.outcomes.size > 1:
+        if counts.sum(dtype=np.int64) > self.run.most_rows_in_all and self.run.outcomes.size > 1:
             raise TooManyRows
         return counts
 
