@@ -47,6 +47,6 @@ $(BIN)/activate:
 	touch $@
 
 .venv/.test: $(INSTALLED) | $(BIN)/activate
-	$(BIN)/python -m pip install --quiet --editable ".[lab,c,teach,hub,test,lint]"
+	$(BIN)/python -m pip install --quiet --editable ".[lab,c,teach,live,hub,test,lint]"
 	$(BIN)/python -m compileall -q ukernel
 	touch $@ .venv/.lab

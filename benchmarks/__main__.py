@@ -18,6 +18,7 @@ from benchmarks import (
     cold_start,
     hunter,
     lessons,
+    live,
     loops,
     pairs,
     scaling,
@@ -36,6 +37,7 @@ PARTS = {
     "c": c_programs.measure,
     "hunter": partial(in_new_process, hunter.measure),
     "lessons": lessons.measure,
+    "live": live.measure,
     "class": classroom.measure,
 }
 _MET = {True: "yes", False: "**no**", None: ""}

@@ -1,4 +1,4 @@
-"""What differs between machines: where programs and lessons are, and how commands are quoted."""
+"""What differs between hosts: where programs and lessons are, quoting, and the browser."""
 
 import os
 import re
@@ -6,7 +6,12 @@ import shlex
 import shutil
 import sys
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+from typing import Protocol, cast
+
+# On the live site, Python is Pyodide. It has no threads, and can start no program.
+IN_BROWSER = sys.platform == "emscripten"
 
 _HOMEBREW = ("/opt/homebrew", "/usr/local")
 
@@ -81,3 +86,28 @@ def split_command(command: str) -> list[str]:
     if sys.platform == "win32":
         lexer.escape = ""  # A backslash is part of a path.
     return list(lexer)
+
+
+class Page(Protocol):
+    """What the live site does in place of other programs. book/web/worker.js provides it."""
+
+    # The site's own.
+    address: str
+
+    def lay_out(self, dot: str) -> str:
+        """Graphviz's SVG, or nothing if it fails."""
+
+    def fetch_z3(self) -> bool:
+        """Make Z3 importable, if the network allows."""
+
+    def send(self, message: str) -> None:
+        """Hand JupyterLab a message of the kernel's, in JSON."""
+
+
+def page() -> Page:
+    """Only if IN_BROWSER."""
+    return cast(Page, import_module("ukernel_page"))
+
+
+def needs_installing(what: str) -> str:
+    return f"{what} needs the installed ukernel, since a browser cannot start other programs."

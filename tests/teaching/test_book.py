@@ -55,7 +55,8 @@ def test_links_lead_somewhere_and_nothing_is_fetched(site, pages):
                 target = pages[(path.parent / unquote(address.path)).resolve()]
                 assert not address.fragment or target.find(id=unquote(address.fragment)), link
         fetched = [each.get("src") or each["href"] for each in page.select("[src], link[href]")]
-        assert all(address.startswith("data:") for address in fetched)
+        own = [address for address in fetched if not address.startswith("data:")]
+        assert all(path.name == "index.html" and (site / address).is_file() for address in own)
     assert len(pages[site / "index.html"].select("h2")) == len(NOTEBOOKS)
 
 

@@ -13,7 +13,7 @@ _FILE = "a file of C, LLVM IR, MLIR or SPIR-V, or - for standard input"
 # argparse has no way to declare these, so they are taken out before it looks.
 _C_FLAG = re.compile(r"-[fDIUWO].*|-std=.*|-(w|g|lm|ansi|pedantic.*)", re.DOTALL)
 _C_FLAGS = "For a C file, clang's flags such as -O0, -fwrapv and -DN=3 may stand anywhere."
-_READ_FILES = ("run", "check", "opt", "lint", "graph")
+_READ_FILES = ("run", "check", "opt", "lint", "graph", "link")
 _STATUS = "Exits with 2 on any error, else 1 on any wrong, else 3 on any unknown, else 0."
 
 
@@ -187,6 +187,15 @@ def _book(parser: ArgumentParser) -> None:
     parser.add_argument(
         "notebooks", nargs="*", default=[], metavar="NOTEBOOK", help="default: the lessons"
     )
+    parser.add_argument(
+        "--live", action="store_true", help="also write DIR/live, where they run in the browser"
+    )
+
+
+def _link(parser: ArgumentParser) -> None:
+    parser.add_argument("site", metavar="SITE", help="the address of a book built with --live")
+    parser.add_argument("file", metavar="FILE", help=_FILE)
+    parser.set_defaults(function=None)
 
 
 def _install(parser: ArgumentParser) -> None:
@@ -220,6 +229,7 @@ _COMMANDS = {
         "write seeded homework as a course folder for nbgrader",
     ),
     "book": ("classroom:book", _book, "write the lessons as static pages and as slides"),
+    "link": ("programs:link", _link, "make a link that opens a program on a live site"),
     "install-kernel": (
         "classroom:install",
         _install,

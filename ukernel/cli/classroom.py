@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 
 from ukernel.cli import remedies
 from ukernel.cli.doctor import jupyter_findings
-from ukernel.cli.lessons import hand_out, lessons
-from ukernel.host import put_scripts_on_path
+from ukernel.cli.lessons import edition_of, file_names, hand_out, lessons
+from ukernel.host import lessons_folder, put_scripts_on_path
 from ukernel.ir.errors import InvalidRequest
 from ukernel.phrases import amount
 
@@ -115,14 +115,28 @@ def homework(options: Namespace) -> int:
 
 
 def book(options: Namespace) -> int:
-    _require("teach", "mistune")
-    from ukernel.book.pages import build
+    _require("teach", "mistune", "pagefind")
+    if options.live:
+        _require("live", "jupyterlite_core", "jupyter_server", "jupyterlab_widgets", "pip")
+    from ukernel.book import live, pages
 
     if options.folder.endswith(".ipynb"):
         raise InvalidRequest("name the folder for the pages first: ukernel book DIR NOTEBOOK...")
     notebooks = [*map(Path, options.notebooks)] or lessons()
-    build(notebooks, Path(options.folder))
-    print(f"Open {Path(options.folder, 'index.html')}, which links to each lesson and its slides.")
+    folder = Path(options.folder)
+    if not options.live:
+        pages.build(notebooks, folder)
+        print(f"Open {folder / 'index.html'}, which links to each lesson and its slides.")
+        return 0
+    live.require_replaceable(folder)
+    pages.build(notebooks, folder, live=True)
+    print("Building the live site. The first time, this downloads about 25 MB.", flush=True)
+    files = {path.name: path for path in notebooks}
+    if not options.notebooks:
+        files = {name: lessons_folder() / name for name in file_names()}
+    editions = {name: edition_of(name, file.read_bytes()) for name, file in files.items()}
+    live.build(files, editions, folder)
+    print(f"Put {folder} on any web server. To try it here: python -m http.server -d {folder}")
     return 0
 
 

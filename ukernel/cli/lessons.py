@@ -30,9 +30,9 @@ def hand_out(folder: Path) -> Handout:
         raise InvalidRequest(f"there are no lessons in {lessons_folder()}. Install ukernel again.")
     handout, editions = Handout(), _recorded_editions(folder)
     try:
-        for name in _file_names():
+        for name in file_names():
             content = (lessons_folder() / name).read_bytes()
-            edition = _edition(name, content)
+            edition = edition_of(name, content)
             if _create(folder / name, content):
                 handout.copied.append(name)
                 editions[name] = edition
@@ -47,7 +47,7 @@ def hand_out(folder: Path) -> Handout:
     return handout
 
 
-def _file_names() -> list[str]:
+def file_names() -> list[str]:
     files = (
         file.relative_to(lessons_folder()) for file in lessons_folder().rglob("*") if file.is_file()
     )
@@ -70,7 +70,7 @@ def _create(path: Path, content: bytes) -> bool:
     return True
 
 
-def _edition(name: str, content: bytes) -> str:
+def edition_of(name: str, content: bytes) -> str:
     """Stored outputs do not count, since running the learner's copy brings them up to date."""
     if name.endswith(".ipynb"):
         cells = json.loads(content)["cells"]

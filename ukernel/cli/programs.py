@@ -1,4 +1,4 @@
-"""`ukernel run`, `lint`, `graph` and `hunt`. Only those that need the passes import them."""
+"""`ukernel run`, `lint`, `graph`, `hunt` and `link`. Only those that need passes import them."""
 
 import json
 import sys
@@ -87,3 +87,10 @@ def _say(text: str) -> None:
     """Replace the line of progress, if a person is watching."""
     if sys.stderr.isatty():
         print(_CLEAR_LINE + text, end="", file=sys.stderr, flush=True)
+
+
+def link(options: Namespace) -> int:
+    from ukernel.api.links import link_to
+
+    print(link_to(read(options.file, options), options.site))
+    return 0

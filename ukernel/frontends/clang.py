@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from ukernel.frontends import store
 from ukernel.frontends.store import Job, Output
-from ukernel.host import find_program
+from ukernel.host import IN_BROWSER, find_program, needs_installing
 from ukernel.ir.errors import InvalidRequest
 from ukernel.records import record
 
@@ -33,6 +33,8 @@ class Compiler:
 
 
 def find_compiler() -> Compiler:
+    if IN_BROWSER:
+        raise InvalidRequest(needs_installing("compiling new or edited C"))
     too_old = ""
     for command in _candidates():
         if (version := _version_of(command)) is None:

@@ -13,6 +13,7 @@ from comm.base_comm import BaseComm
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 
 from ukernel.engines.budget import progress
+from ukernel.host import IN_BROWSER
 
 _TARGET = "ukernel.progress"
 _QUIET_SECONDS = 1.0
@@ -27,6 +28,7 @@ class ProgressBar:
         self._comm: BaseComm | None = None
         self._timer: Timer | None = None
         self._closed = False
+        self._due_at = time.monotonic() + _QUIET_SECONDS
         self._sent_at = 0.0
         self._lock = Lock()
 
@@ -34,7 +36,11 @@ class ProgressBar:
         # When one task is done, nothing is known of the next.
         known = fraction < 1
         self._state = {"task": task if known else "Working", "fraction": fraction if known else 0}
-        if self._timer is None:
+        if IN_BROWSER and self._comm is None:
+            # There a timer cannot run beside the work.
+            if time.monotonic() > self._due_at:
+                self._open()
+        elif self._timer is None and self._comm is None:
             # A timer, because one step of the work may be long. The context says which cell runs.
             self._timer = Timer(_QUIET_SECONDS, copy_context().run, [self._open])
             self._timer.daemon = True

@@ -33,6 +33,7 @@ from ukernel.engines.solver.terms import (
     value_in,
     variables_in,
 )
+from ukernel.host import IN_BROWSER
 from ukernel.inputs.samples import telling_numbers
 from ukernel.interrupts import InterruptHandler, forget_frames, safe_interrupts
 
@@ -306,9 +307,10 @@ def _canceled_by_interrupt(context: z3.Context) -> Iterator[None]:
     """Python runs no signal handler during a call to Z3, so a second thread listens for one.
 
     Z3 works in the calling thread. Therefore no work can go on once the caller has been left.
+    A browser has no second thread, so there an interrupt waits for the call, which has a budget.
     """
     is_ours = isinstance(signal.getsignal(signal.SIGINT), InterruptHandler)
-    if not is_ours or current_thread() is not main_thread():
+    if IN_BROWSER or not is_ours or current_thread() is not main_thread():
         yield
         return
     interrupted, finished = Event(), Event()

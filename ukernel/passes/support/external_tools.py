@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-from ukernel.host import find_program, split_command
+from ukernel.host import IN_BROWSER, find_program, needs_installing, split_command
 from ukernel.ir.errors import InvalidRequest
 from ukernel.syntax import BITCODE_MAGIC, SPIRV_MAGIC
 
@@ -61,6 +61,8 @@ def _text(output: bytes) -> str:
 
 
 def find_tool(name: str) -> str:
+    if IN_BROWSER:
+        raise InvalidRequest(needs_installing(f"running {name}"))
     if path := find_program(name):
         return path
     raise InvalidRequest(f"{name} is not installed, or not on PATH. `ukernel doctor` may help.")

@@ -1,4 +1,4 @@
-"""Graph layout: DOT to SVG, by Graphviz's `dot` or by the copy of it inside pygraphviz."""
+"""Graph layout: DOT to SVG, by Graphviz's `dot`, or by its copy in pygraphviz or in the page."""
 
 import atexit
 import json
@@ -11,7 +11,7 @@ from html import unescape
 from importlib.util import find_spec
 from threading import Lock
 
-from ukernel.host import find_program
+from ukernel.host import IN_BROWSER, find_program, page
 from ukernel.ir.errors import InvalidRequest
 from ukernel.views.graphs.dot import INK
 from ukernel.views.highlighting import marked_up
@@ -39,6 +39,13 @@ class NoLayout(InvalidRequest):
 
 @lru_cache(maxsize=256)
 def lay_out(dot: str) -> str:
+    svg = page().lay_out(dot) if IN_BROWSER else _by_installed_graphviz(dot)
+    if "</svg>" not in svg:
+        raise NoLayout("Graphviz could not draw this graph.")
+    return _tidied(svg.replace("\r\n", "\n"))
+
+
+def _by_installed_graphviz(dot: str) -> str:
     svg = ""
     if program := find_program("dot"):
         with suppress(OSError):
@@ -53,7 +60,7 @@ def lay_out(dot: str) -> str:
             "Graphviz could not draw this graph. On Linux it needs libX11, libXrender and glib."
             " Installing its `dot` program may also help."
         )
-    return _tidied(svg.replace("\r\n", "\n"))
+    return svg
 
 
 @cache

@@ -1,0 +1,62 @@
+// Lets Python read the files in the file browser, and keeps those that it writes. Notebooks stay out.
+
+const isNotebook = path => path.endsWith('.ipynb');
+
+export class Files {
+  constructor(contents) {
+    this.contents = contents;
+    this.isStale = true;
+    contents.fileChanged.connect(this.notice, this);
+  }
+
+  dispose() {
+    this.contents.fileChanged.disconnect(this.notice, this);
+  }
+
+  notice(_, { oldValue, newValue }) {
+    this.isStale ||= [oldValue, newValue].some(file => file?.path && !isNotebook(file.path));
+  }
+
+  // Every file's bytes by its path, or null if Python has them already.
+  async changes() {
+    if (!this.isStale) {
+      return null;
+    }
+    this.isStale = false;
+    const files = {};
+    await this.read('', files);
+    return files;
+  }
+
+  async read(folder, files) {
+    for (const { path, type } of (await this.contents.get(folder, { content: true })).content) {
+      if (type === 'directory') {
+        await this.read(path, files);
+      } else if (!isNotebook(path)) {
+        const { content, format } = await this.contents.get(path, { content: true });
+        files[path] =
+          format === 'base64'
+            ? Uint8Array.from(atob(content), each => each.charCodeAt(0))
+            : new TextEncoder().encode(format === 'json' ? JSON.stringify(content) : content);
+      }
+    }
+  }
+
+  async save(written) {
+    for (const [path, bytes] of Object.entries(written)) {
+      if (!isNotebook(path)) {
+        await this.makeFolder(path.split('/').slice(0, -1));
+        const content = btoa(Array.from(bytes, byte => String.fromCharCode(byte)).join(''));
+        await this.contents.save(path, { type: 'file', format: 'base64', content });
+      }
+    }
+  }
+
+  async makeFolder(names) {
+    const path = names.join('/');
+    await this.contents.get(path).catch(async () => {
+      await this.makeFolder(names.slice(0, -1));
+      await this.contents.save(path, { type: 'directory', format: 'json' });
+    });
+  }
+}
