@@ -57,4 +57,4 @@ def test_the_report_names_the_promise_that_plain_code_leaves_out():
         *(ukernel.parse(compiled("optimized.c", level))["swap"] for level in ("-O0", "-O2"))
     )
     assert report.verdict == "unknown"
-    assert "-fno-strict-aliasing" in report.reason
+    assert "The source is from -O0, where clang leaves out the promise" in report.reason

@@ -270,14 +270,12 @@ def indexed(type, ins_map, outs_map):
     return ukernel.parse(f"{header} {{\n{op}\nreturn %r : {type}\n}}")
 
 
-@pytest.mark.parametrize(
-    ("type", "verdict"), [("tensor<2x2xi2>", "refines"), ("tensor<?x?xi2>", "unknown")]
-)
-def test_indices_become_block_arguments_that_mlir_opt_accepts(type, verdict):
+@pytest.mark.parametrize("type", ["tensor<2x2xi2>", "tensor<?x?xi2>"])
+def test_indices_become_block_arguments_that_mlir_opt_accepts(type):
     before = indexed(type, "j, i", "i, j")
     after = before.apply("index-to-arguments").apply_tool(f"{tool('mlir-opt')} --cse")
     assert "linalg" not in after.text
-    assert ukernel.check(before, after).verdict == verdict
+    assert ukernel.check(before, after).verdict == "refines"
 
 
 @pytest.mark.parametrize("maps", [("i, j", "j, i"), ("1 - i, j", "i, j")])

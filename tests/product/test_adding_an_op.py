@@ -73,7 +73,7 @@ def code_of(path):
     ("spelling", "home"),
     [
         ("llvm.uadd.sat", "dialects/llvm/integer_intrinsics.py"),
-        ("llvm.memcpy", "dialects/llvm/memory_intrinsics.py"),
+        ("llvm.masked.load", "dialects/llvm/memory_intrinsics.py"),
         ("spirv.CompositeExtract", "dialects/spirv/composites.py"),
         ("vector.transfer_read", "dialects/vector/transfers.py"),
     ],

@@ -128,7 +128,7 @@ define i8 @fine(i8 %x) {
         ("call arm_aapcscc void @fast()", "arm_aapcscc call to @fast, which is fastcc"),
         ("call void @g(i4 0)", "@g has the type void (i8), but is called as void (i4)"),
         ("%r = call i8 @f(i8 0), !range !{i8 0, i8 1, i8 5, i8 6}", "several intervals"),
-        ("call void @g(i8 0), !callees !{}", "the metadata !callees is not modeled."),
+        ("call void @g(i8 0), !callees !{}", "a direct call that breaks its !callees"),
     ],
 )
 def test_a_function_that_is_not_modeled_leaves_the_others_readable(instruction, reason):

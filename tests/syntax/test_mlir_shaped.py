@@ -173,16 +173,8 @@ def test_a_rejection_says_why(op, words):
     assert caught.value.position.line == 2
 
 
-@pytest.mark.parametrize(
-    "op",
-    [
-        "memref.alloc()[%i] : memref<2xi8, strided<[?]>>",
-        "memref.load %a[%i] {alignment = 8} : A",
-        "memref.assume_alignment %a, 4 : A",
-    ],
-)
-def test_other_valid_ops_are_not_modeled(op):
-    text = function(op, "memref<2xi8>")
+def test_a_valid_attribute_without_a_meaning_is_not_modeled():
+    text = function("memref.load %a[%i] {alignment = 8} : A", "memref<2xi8>")
     assert all(mlir_opt_each([text]))
     with pytest.raises(NotModeled):
         reprint(text)

@@ -202,7 +202,8 @@ def whole_entries(promises: PromiseList) -> list[str]:
         elif promise.name == "memory":
             entries.append(f"memory_effects = {_show_memory(str(promise.detail))}")
         elif promise.name not in (TAIL.name, CONVENTION):
-            passed_through.append(promise.name if promise.name[0] == '"' else quote(promise.name))
+            is_quoted = promise.name.startswith('"')
+            passed_through.append(promise.name if is_quoted else quote(promise.name))
     if passed_through:
         entries.append(f"passthrough = [{', '.join(passed_through)}]")
     return sorted(entries)

@@ -283,7 +283,7 @@ class TypeReader:
 def _bad_element(kind: str, element: ir.Type, at: Token) -> InvalidProgram | NotModeled:
     is_valid = {
         "vector": isinstance(element, ir.PointerType),
-        "memref": isinstance(element, ir.VectorType | ir.MemRefType | ir.PointerType),
+        "memref": isinstance(element, ir.VectorType | ir.MemRefType),
         "tensor": type(element) not in (ir.TensorType, ir.MemRefType),
     }
     if is_valid[kind]:
