@@ -1,3 +1,4 @@
+import os
 import shutil
 from itertools import count
 from pathlib import Path
@@ -21,7 +22,11 @@ def server(chromium, tmp_path_factory):
     folder = tmp_path_factory.mktemp("notebooks")
     for lesson in (Path(__file__).parents[2] / "notebooks").glob("*.ipynb"):
         shutil.copy(lesson, folder)
-    with serve(folder) as running:
+    # The extension as it is built now. An editable install has a copy, which may be older.
+    data = tmp_path_factory.mktemp("jupyter")
+    built = Path(__file__).parents[2] / "extension/built"
+    shutil.copytree(built, data / "labextensions/ukernel-jupyterlab")
+    with serve(folder, environment=os.environ | {"JUPYTER_PATH": str(data)}) as running:
         yield running
 
 

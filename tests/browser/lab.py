@@ -176,6 +176,20 @@ class Notebook:
         self.command("notebook:run-all-cells")
         self.wait_until_idle()
 
+    def save(self):
+        self._panel.evaluate("panel => panel.context.save()")
+
+    def close(self):
+        """Close the tab, and leave the kernel running."""
+        self._panel.evaluate("panel => panel.dispose()")
+
+    def restart(self):
+        self._panel.evaluate("panel => panel.sessionContext.restartKernel()")
+        self.wait_until_idle()
+
+    def is_dirty(self):
+        return self._panel.evaluate("panel => panel.model.dirty")
+
     def command(self, name):
         self.page.evaluate("name => jupyterapp.commands.execute(name).then(() => null)", name)
 

@@ -8,7 +8,7 @@ import pytest
 
 from notebook_shell import notebook_shell
 from ukernel.ir.errors import UkernelError
-from ukernel.kernel.outline import holds_program, names_of
+from ukernel.kernel.outline import names_of
 
 pytestmark = pytest.mark.draws_graphs
 
@@ -36,7 +36,13 @@ def is_meant_to_fail(cell):
     return "raises-exception" in cell.metadata.get("tags", ())
 
 
-def assert_names_one_cell_above(advice, cell, cells):
+def cell_to_run_first(outcome, cell, cells):
+    """The cell that the outcome's error names. Without such an error, it is the stored one."""
+    if not isinstance(outcome.error, UkernelError) or is_meant_to_fail(cell):
+        assert_is_as_stored(outcome, cell)
+        return None
+    advice = ADVICE.fullmatch(str(outcome.error))
+    assert advice, (cell.source, outcome.error)
     name, how, text = advice.groups()
     if how == "starts with":
         meant = [each for each in cells if re.match(rf"{re.escape(text)}(?!\w)", each.source)]
@@ -44,26 +50,25 @@ def assert_names_one_cell_above(advice, cell, cells):
         meant = [each for each in cells if text in each.source]
     assert len(meant) == 1, advice[0]
     assert name in names_of(meant[0].source) and cells.index(meant[0]) < cells.index(cell)
+    return meant[0]
 
 
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
-def test_each_cell_alone_and_after_run_all(shell, lesson):
+def test_each_cell_alone_and_after_all_the_later_ones(shell, lesson):
     cells = [cell for cell in nbformat.read(lesson, 4).cells if cell.cell_type == "code"]
     for cell in cells:
         shell.restart()
-        outcome = shell.run(cell.source)
-        if isinstance(outcome.error, UkernelError) and not is_meant_to_fail(cell):
-            advice = ADVICE.fullmatch(str(outcome.error))
-            assert advice, (cell.source, outcome.error)
-            assert_names_one_cell_above(advice, cell, cells)
-        else:
-            assert_is_as_stored(outcome, cell)
+        cell_to_run_first(shell.run(cell.source), cell, cells)
 
-    # Run All, less the cells that define nothing. nbval compares what a real Run All shows.
+    def run_as_advised(cell):
+        followed = []
+        while first := cell_to_run_first(shell.run(cell.source), cell, cells):
+            assert first not in followed, "running that cell did not help"
+            followed.append(first)
+            run_as_advised(first)
+
+    # After Run All, a cell meets what the cells above it left, and what those below it left. nbval
+    # tests the first. Going backward tests the second, and that the advice works, in one more run.
     shell.restart()
-    for cell in cells:
-        if names_of(cell.source) or holds_program(cell.source):
-            shell.run(cell.source)
-    # Backward, so that each cell meets all that the later ones have left.
     for cell in reversed(cells):
-        assert_is_as_stored(shell.run(cell.source), cell)
+        run_as_advised(cell)

@@ -212,7 +212,8 @@ def test_a_stored_output_says_what_the_prose_does(lesson, code, pattern):
 def test_what_exact_errors_forbid(code, verdicts):
     (cell,) = (cell for cell in cells(GUARDS) if code in cell.source)
     shown = cell.outputs[0].data["text/plain"]
-    assert re.findall("refines|wrong|unknown", shown) == verdicts.split()
+    # A caveat may quote a verdict.
+    assert re.findall('(?<!")(?:refines|wrong|unknown)', shown) == verdicts.split()
 
 
 def test_a_lie_about_division_needs_both_passes_or_a_spiteful_one():

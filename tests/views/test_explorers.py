@@ -7,6 +7,7 @@ import ipywidgets as widgets
 import pytest
 
 import ukernel
+from ukernel.semantics import settings
 
 DOUBLE = ukernel.parse("""
 define i4 @f(i4 %x, i1 %c) {
@@ -237,3 +238,98 @@ def test_the_smallest_program_can_be_explored(kind):
 def test_a_bad_request_is_refused_at_once(arguments, options, message):
     with pytest.raises(ukernel.InvalidRequest, match=message):
         ukernel.explore(*arguments, **options)
+
+
+BRANCH = ukernel.parse("""
+define i2 @f(i1 %c) {
+entry:
+  br i1 %c, label %yes, label %no
+yes:
+  ret i2 1
+no:
+  ret i2 0
+}""")
+SUNK = ukernel.parse("""
+declare i4 @lane_id()
+declare i4 @subgroup_add(i4) convergent
+
+define i4 @f(i4 noundef %x) {
+entry:
+  %id = call i4 @lane_id()
+  %sum = call i4 @subgroup_add(i4 1)
+  %low = icmp ult i4 %id, %x
+  br i1 %low, label %use, label %done
+use:
+  ret i4 %sum
+done:
+  ret i4 0
+}""")
+
+
+def picker(explorer, tooltip):
+    return next(menu for menu in controls(explorer, widgets.Dropdown) if menu.tooltip == tooltip)
+
+
+@pytest.mark.parametrize(
+    ("program", "kind"), [(BRANCH, "passes"), (BRANCH, "steps"), (SUNK, "lanes")]
+)
+def test_an_explorer_offers_each_setting(program, kind):
+    explorer = ukernel.explore(program, kind, passes="dce")
+    for setting, choices in settings.CHOICES.items():
+        for choice, words in list(choices.items())[1:]:
+            pick(explorer, "the semantics", f"{setting}={choice}")
+            assert words in shown(explorer)
+
+
+def test_settings_add_to_those_given_and_to_each_other():
+    explorer = ukernel.explore(BRANCH, passes="dce", semantics="target:shift=undef")
+    pick(explorer, "the semantics", "branch=either")
+    pick(explorer, "one more setting", "undef=zero")
+    for words in ("an oversized shift gives undef", "goes either way", "an undef is zero"):
+        assert words in shown(explorer)
+    pick(explorer, "one more setting", "and…")
+    pick(explorer, "the semantics", "llvm")
+    assert not re.search("oversized|either way|is zero", shown(explorer))
+
+
+def test_the_lanes_explorer_shows_a_faulty_input_until_one_is_picked():
+    explorer = ukernel.explore(SUNK, "lanes", passes="sink:no-rule")
+    faulty = ukernel.check(SUNK, SUNK.apply("sink:no-rule")).counterexample.input["x"]
+    assert faulty != 0 and picker(explorer, "the value of %x").value == str(int(faulty))
+    assert f"Who meets, with %x = {int(faulty)}" in shown(explorer)
+    pick(explorer, "the value of %x", "0")
+    assert "Who meets, with %x = 0" in shown(explorer) and "you picked" in shown(explorer)
+
+
+def test_the_lanes_explorer_claims_no_rule_for_a_pass_that_consults_none():
+    explorer = ukernel.explore(SUNK, "lanes", passes="dce")
+    assert "The rule:" not in shown(explorer) and "dce consults none" in shown(explorer)
+    assert picker(explorer, "the rule that the pass obeys").disabled
+    pick(explorer, "the pass", "sink")
+    assert "The rule:" in shown(explorer)
+    assert not picker(explorer, "the rule that the pass obeys").disabled
+
+
+def test_the_stepper_stops_at_ops_whose_results_are_never_used():
+    program = ukernel.parse("""
+    define i4 @f() {
+    entry:
+      %cell = alloca i4
+      store i4 5, ptr %cell
+      %loaded = load i4, ptr %cell
+      %sum = add i4 %loaded, 1
+      %safe = freeze i1 poison
+      br label %next
+    next:
+      %phi = phi i4 [ %sum, %entry ]
+      %same = bitcast i4 %phi to i4
+      ret i4 0
+    }""")
+    program.trace()
+    explorer = ukernel.explore(program, "steps")
+    click(explorer, *["Step"] * 5)
+    assert "Waits for a choice" in shown(explorer)
+    click(explorer, "true", "Run")
+    for line in ("ptr %cell5", "%loaded, 16", "%entry ]6", "to i46", "after 9 steps"):
+        assert line in shown(explorer)
+    assert program.trace().behavior is not None

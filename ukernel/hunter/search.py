@@ -322,7 +322,10 @@ class Search:
             return text in errors
 
         text = text_of(shrink(draft, fails), self.vocabulary.language)
-        return InvalidRequest(f"{errors[text].message}\nIt happened on:\n{text}".rstrip())
+        shown = InvalidRequest(f"{errors[text].message}\nIt happened on:\n{text}".rstrip())
+        # A notebook looks there for a name that another cell defines.
+        shown.__context__ = errors[text]
+        return shown
 
 
 # The kinds of line that a pass took out of a program, and those that it put in.

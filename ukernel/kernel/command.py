@@ -113,7 +113,9 @@ class Request:
         """Whether a last word that nothing has defined is meant as a program."""
         if self.session.expects(word):
             # A command that takes passes or rules needs one, and names it first.
-            return len(self.words) > 1 or not self.takes_names
+            cell = self.session.outline.cell_defining(word) or ""
+            is_function = re.search(rf"^def +{word}\b", cell, re.MULTILINE)
+            return not self.takes_names or (len(self.words) > 1 and not is_function)
         if self.takes_names:
             if len(self.words) > 1 and not self.words[-2].endswith(","):
                 known = [*keywords, *self.session.own_passes, *self.session.program_names]

@@ -70,6 +70,7 @@ class Session:
     def forget_program(self, name: str) -> None:
         if isinstance(old := self.variables.get(name), Program):
             self.forget(name)
+            self.last = None if self.last is old else self.last
             for function in [each for each, program in self._definers.items() if program is old]:
                 self.forget(f"@{function}")
 
