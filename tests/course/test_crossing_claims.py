@@ -34,7 +34,7 @@ def rows(*verdicts):
         ("%opt serialize hoisted", "Wrong.*%y = 0.*division by zero"),
         ("steps =", rows(("write", "wrong"), ("then read", "refines"), ("no hoist", "wrong"))),
         ("%opt merge-inserts", "Refines.*CompositeConstruct"),
-        ("%table merge-inserts", "^(?!.*wrong)(?!.*unknown).*refines"),
+        ("%table filled", "^(?!.*wrong)(?!.*unknown).*refines"),
         ("bodies =", "zero.*any i8.*undefined.*nine.*any i8.*poison.*any i8.*poison.*9.*undefined"),
     ],
 )
