@@ -286,3 +286,69 @@ def test_no_proof_is_refuted_by_running_small_shapes():
     for pair in map(random_pair, range(5)):
         outcomes.add((is_proved(*pair), is_refuted(*pair)))
     assert (True, True) not in outcomes and {(True, False), (False, True)} <= outcomes
+
+
+def test_one_nan_is_not_refined_by_one_for_each_element():
+    add = "%s = arith.addf %x, %x : f16\n%b = arith.bitcast %s : f16 to E"
+    once = f"{add}\n%r = tensor.splat %b[%n] : V"
+    each = f"%r = tensor.generate %n {{\n^body(%i: index):\n{add}\ntensor.yield %b : E\n}} : V"
+    once, each = (
+        program("(%n: index, %x: f16) -> V", f"{body}\nreturn %r : V", "i16")
+        for body in (once, each)
+    )
+    assert is_proved(each, once)
+    assert check(once, each).verdict == "wrong"
+
+
+def test_to_write_a_tensors_buffer_is_proved_only_with_a_word_on_why():
+    signature = "(%t: V, %x: E) -> (V, V)"
+    source = program(signature, "%u = tensor.insert %x into %t[%c0] : V\nreturn %u, %t : V, V")
+    in_place = """%m = bufferization.to_buffer %t : V to memref<?xE>
+%v = memref.cast %m : memref<?xE> to memref<?xE>
+memref.store %x, %v[%c0] : memref<?xE>
+%u = bufferization.to_tensor %m : memref<?xE> to V
+return %u, %t : V, V"""
+    report = check(source, program(signature, in_place))
+    assert report.verdict == "refines" and "makes a copy" in " ".join(report.rests_on)
+    report = check(source, program(signature, in_place.replace("%t :", "%t read_only :", 1)))
+    assert report.verdict == "unknown" and "read_only" in report.reason
+
+
+_EACH = "{{\n^body(%i: index):\n{}\ntensor.yield %e : E\n}}"
+ROW_STEPS = [
+    "tensor.extract_slice A[N] [N] [N] : V to V",
+    "tensor.insert_slice A into A[N] [N] [N] : V into V",
+    "tensor.insert X into A[N] : V",
+    "tensor.splat X[N] : V",
+    "tensor.empty(N) : V",
+    "tensor.concat dim(0) A, A : (V, V) -> V",
+    "arith.divui A, A : V",
+    "tensor.pad A low[N] high[N] " + _EACH.format("%e = arith.ori X, X : E") + " : V to V",
+    "tensor.generate N " + _EACH.format("%e = llvm.freeze X : E") + " : V",
+    "tensor.generate N " + _EACH.format("%e = tensor.extract A[%i] : V") + " : V",
+]
+HOLES = {"N": ["%c0", "%c1", "%c1", "%n"], "X": ["%x", "%y", "%frozen"]}
+
+
+def mutated_rows(seed):
+    """Two ops on rows of any length, and the same with one operand changed."""
+    random = Random(seed)
+    pieces, options = [], {}
+    for at, tensors in enumerate([["%a", "%b"], ["%v0", "%v0", "%a"]]):
+        for piece in re.split(r"\b([ANX])\b", f"%v{at} = {random.choice(ROW_STEPS)}\n"):
+            if names := {**HOLES, "A": tensors}.get(piece):
+                options[len(pieces)] = names
+            pieces.append(random.choice(names) if names else piece)
+    mutant, at = pieces.copy(), random.choice(list(options))
+    mutant[at] = random.choice([name for name in options[at] if name != pieces[at]])
+    signature, first = (
+        "(%a: V, %b: V, %n: index, %x: E, %y: E) -> V",
+        "%frozen = llvm.freeze %x : E",
+    )
+    bodies = (f"{first}\n{''.join(side)}return %v1 : V" for side in (pieces, mutant))
+    return [program(signature, body, "i2") for body in bodies]
+
+
+def test_no_proof_of_a_mutated_program_is_refuted():
+    proved = [pair for pair in map(mutated_rows, range(16)) if is_proved(*pair)]
+    assert len(proved) >= 3 and not any(is_refuted(*pair) for pair in proved)

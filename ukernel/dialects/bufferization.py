@@ -13,7 +13,7 @@ from ukernel.dialects.shaped.allocation import allocate_memref
 from ukernel.dialects.shaped.casts import give_up_on_gaps
 from ukernel.dialects.shaped.shapes import A_MEMREF, A_TENSOR
 from ukernel.ir.accesses import ShapedUse
-from ukernel.ir.nodes import Op, Value
+from ukernel.ir.nodes import Op, Region, Value
 from ukernel.ir.our_choices import OurChoice
 from ukernel.ir.queries import function_of, module_of, ops_of
 from ukernel.ir.registry import Dialect, Language
@@ -26,6 +26,7 @@ from ukernel.ir.traits import (
     OPAQUE,
     READS_MEMORY,
     WRITES_MEMORY,
+    Effects,
     on_memrefs,
 )
 from ukernel.ir.types import I1, INDEX, MemRefType, TensorType
@@ -200,6 +201,30 @@ def _only_reads(user: Op, buffer: Value) -> bool:
     return use.takes_any_layout and user.operands[use.writes] is not buffer
 
 
+def _may_be_written(buffer: Value, body: Region) -> bool:
+    """Whether an op may write to it, by way of any view. Where it is passed on, one may."""
+
+    def may_write(user: Op) -> bool:
+        use, inputs = user.definition.meaning.shaped, user.attributes.get("inputs")
+        if isinstance(inputs, int):
+            return buffer in user.operands[inputs:]
+        if use.writes is not None:
+            return user.operands[use.writes] is buffer
+        traits = user.definition.traits
+        if user.is_terminator or user.regions or traits.effects is Effects.UNKNOWN:
+            return True
+        views = (each for each in user.results if isinstance(each.type, MemRefType))
+        is_written = MEMORY & traits.writes or user.attributes.get("writable")
+        return bool(is_written) or (
+            not use.takes_any_layout and any(_may_be_written(each, body) for each in views)
+        )
+
+    return any(may_write(op) for op in body.walk() if buffer in op.used_values())
+
+
+_BUFFER_IS_A_COPY = OurChoice("bufferization.to_buffer makes a copy", "it gave the tensor's buffer")
+
+
 @BUFFERIZATION.op(
     "bufferization.to_buffer",
     Format(
@@ -215,13 +240,21 @@ def _only_reads(user: Op, buffer: Value) -> bool:
 )
 def to_buffer(flow: Flow, tensor: SymbolicValue, *, read_only: bool = False) -> SymbolicValue:
     """A new buffer with the tensor's elements."""
-    op = flow.op
+    op, type = flow.op, shapes.as_memref(flow.op.result.type)
+    view = View.of(flow, tensor)
+    if _may_be_written(op.result, flow.function.body):
+        if read_only:
+            reason = f"a buffer that {op.spelling} calls read_only may be written"
+            flow.doubt_if(flow.number(1, I1), reason)
+        elif not _BUFFER_IS_A_COPY.holds():
+            give_up_on_gaps(view, type)
+            return view.whole(type)
     if any(each.name == "bufferization.to_tensor" for each in _sources(op.operands[0])):
         users = (each for each in flow.function.body.walk() if op.result in each.used_values())
         if not all(_only_reads(user, op.result) for user in users):
             reason = f"{op.spelling} may give the buffer that its tensor came from, or a copy"
             flow.doubt_if(flow.number(1, I1), reason)
-    return _new_buffer(View.of(flow, tensor), shapes.as_memref(op.result.type))
+    return _new_buffer(view, type)
 
 
 def _materializing(op: Op) -> None:

@@ -63,6 +63,8 @@ class _NanChoice:
     kind: Hashable
     operands: Sequence[Term]
     choice: Term
+    # How many loops of a nest were around it.
+    depth: int
 
 
 @dataclass
@@ -287,7 +289,7 @@ class ElementPaths(OpenPaths):
         operands = [z3.simplify(each.bits) for each in self.read(step.reads)]
         choice = self._choice(str(kind), step.width)
         if self.side.target is None:
-            self.shapes.targets_nans.append(_NanChoice(kind, operands, choice))
+            self.shapes.targets_nans.append(_NanChoice(kind, operands, choice, len(self.point)))
         else:
             choice = next(iter(self._like_the_targets(kind, operands)), choice)
         self._compute_with(step, [choice])
@@ -295,8 +297,10 @@ class ElementPaths(OpenPaths):
     def _like_the_targets(self, kind: Hashable, operands: Sequence[Term]) -> Iterable[Term]:
         """What the target chose for the same op on the same operands, in any order of loops."""
         point = self.point
+        # A choice that the source makes once cannot follow a loop that only the target is in.
+        known = [each for each in self.shapes.targets_nans if each.depth <= len(point)]
         for order in permutations(point) if len(point) <= _MOST_LOOPS_PERMUTED else [point]:
-            for theirs in self.shapes.targets_nans:
+            for theirs in known:
                 moved = (z3.simplify(substitute(each, point, order)) for each in theirs.operands)
                 if theirs.kind == kind and all(map(same, moved, operands)):
                     yield substitute(theirs.choice, point, order)
