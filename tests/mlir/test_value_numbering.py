@@ -1,10 +1,13 @@
 """Value numbering proves only what is so. Each pair is short, so the other engines can confirm."""
 
 import re
+from contextlib import suppress
+from random import Random
 
 import pytest
 
 import ukernel
+from ukernel.engines.interpreter.value_numbering import Names, NotStatic, Run
 from ukernel.engines.judge import static_loops
 
 M = "memref<2xi8>"
@@ -56,11 +59,16 @@ WRONG = [
 ]
 
 
+def pair(source, target):
+    declarations = f"func.func private @g({M})\nfunc.func private @h()"
+    return ukernel.parse(
+        "\n".join([declarations, function("src", source), function("tgt", target)])
+    )
+
+
 def check(monkeypatch, source, target, **options):
     monkeypatch.setattr(static_loops, "_FEW_TRIPS", 0)
-    declarations = f"func.func private @g({M})\nfunc.func private @h()"
-    text = "\n".join([declarations, function("src", source), function("tgt", target)])
-    return ukernel.check(ukernel.parse(text), **options)
+    return ukernel.check(pair(source, target), **options)
 
 
 @pytest.mark.parametrize(("source", "target"), RIGHT)
@@ -72,3 +80,61 @@ def test_what_changes_no_name_is_proved(monkeypatch, source, target):
 @pytest.mark.parametrize(("source", "target"), WRONG)
 def test_what_a_caller_or_a_callee_could_see_is_not(monkeypatch, source, target):
     assert check(monkeypatch, source, target).verdict == "wrong"
+
+
+# Random programs. X and Y are memrefs, N is an index and V a number. R is a new name.
+
+_EACH = f"{{ R = affine.load %X[N] : {M}; affine.store R, %Y[%i] : {M} }}"
+STATEMENTS = [
+    *["X[N] = V", "R = X[N]"] * 4,
+    "R = arith.divui V, V : i8",
+    "R = arith.addi V, V overflow<nsw> : i8",
+    "R = llvm.freeze V : i8",
+    "vector.print V : i8",
+    "g(X)",
+    "h()",
+    f"memref.dealloc %t : {M}",
+    f"affine.for %i = 0 to 2 {_EACH}",
+    f"affine.parallel (%i) = (0) to (2) {_EACH.replace('[N]', '[%i]')}",
+]
+
+
+def random_pair(seed):
+    """A program, and the same with a statement moved, dropped, added or replaced."""
+    random, numbers = Random(seed), ["%p", "%q"]
+
+    def statement(at):
+        kind = random.choice(STATEMENTS)
+        options = {"X": "abt", "Y": "abt", "N": "01", "V": numbers, "R": [f"%r{at}"]}
+        text = re.sub(r"\b[XYNVR]\b", lambda hole: random.choice(options[hole[0]]), kind)
+        numbers.extend([f"%r{at}"] * 2 * kind.startswith("R"))
+        return text
+
+    ours = list(map(statement, range(5)))
+    theirs, at = ours.copy(), random.randrange(4)
+    swap = [ours[at + 1], ours[at]]
+    edits = [swap, swap, swap[:1], [statement(5), *swap[::-1]], [statement(6), ours[at + 1]]]
+    theirs[at : at + 2] = random.choice(edits)
+    return [";".join(["new", *side]) for side in random.sample([ours, theirs], 2)]
+
+
+def is_proved(program):
+    source, target = (program[name]._executable(ukernel.Semantics()) for name in ("src", "tgt"))
+    theirs = Run(target, names := Names(), 10_000).finish()
+    return static_loops._allows(Run(source, names, 10_000, theirs.choices).finish(), theirs)
+
+
+def verdicts_on_proofs(seeds):
+    """What the enumerator and the solver say of each pair that value numbering proves."""
+    for seed in seeds:
+        # An edit may leave a use without its definition.
+        with suppress(ukernel.InvalidProgram, NotStatic):
+            if is_proved(program := pair(*random_pair(seed))):
+                for engine in ("enumerate", "solve"):
+                    yield seed, ukernel.check(program, engine=engine, effort=0.03).verdict
+
+
+def test_no_proof_of_a_mutated_program_is_refuted():
+    verdicts = list(verdicts_on_proofs(range(40)))
+    assert [seed for seed, verdict in verdicts if verdict == "wrong"] == []
+    assert sum(verdict == "refines" for _, verdict in verdicts) >= 8

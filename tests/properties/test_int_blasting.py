@@ -1,5 +1,6 @@
 """Whatever makes a formula on bit-vectors true makes its reading in whole numbers true."""
 
+import operator
 from random import Random
 
 import z3
@@ -42,3 +43,24 @@ def test_an_identity_of_division_is_proved():
     x, solver = z3.BitVec("x", 64), z3.Solver()
     solver.add(int_blasted(x / 6 * 6 + z3.SRem(x, 6) != x, Meter(10**9)).formula)
     assert solver.check() == z3.unsat
+
+
+def test_what_is_proved_of_a_mutated_term_holds_for_all_numbers():
+    """On three bits, where all can be tried. The wide division only makes the method apply."""
+    random, (x, y), wide = Random(0), z3.BitVecs("x y", 3), z3.BitVec("wide", 64)
+    ops = [*_OPS[:-3], lambda a, b: z3.Concat(z3.Extract(2, 1, a), z3.Extract(2, 2, b))]
+    relations = [operator.ne, operator.lt, operator.gt, z3.ULT, z3.UGT]
+    numbers, proofs = [z3.BitVecVal(number, 3) for number in range(8)], 0
+    for _ in range(120):
+        outer, inner, other = random.choices(ops, k=3)
+        a, b, c = random.choices([x, y, x, y, *random.sample(numbers, 3)], k=3)
+        mutant = random.choice([outer(other(a, b), c), outer(inner(b, a), c), inner(a, b)])
+        claim = random.choice(relations)(outer(inner(a, b), c), mutant)
+        solver = z3.SimpleSolver()
+        solver.set("rlimit", 50_000)
+        solver.add(int_blasted(z3.And(claim, wide / 3 == 1), Meter(10**9)).formula)
+        if solver.check() == z3.unsat:
+            proofs += 1
+            cases = (z3.substitute(claim, (x, m), (y, n)) for m in numbers for n in numbers)
+            assert z3.is_false(z3.simplify(z3.Or(*cases))), claim
+    assert proofs >= 15
