@@ -90,9 +90,11 @@ def changed_functions(file: Path, work: Path) -> Iterator[Changed]:
 
 
 @lru_cache(4)
-def _read(text: str) -> ukernel.Program | str:
+def _read(text: str, *history: str) -> ukernel.Program | str:
     try:
-        return ukernel.parse(text)
+        program = ukernel.parse(text)
+        program._history = history
+        return program
     except ukernel.UkernelError as error:
         return str(error).splitlines()[0]
 
@@ -102,7 +104,7 @@ def _check(source: ukernel.Program, target: ukernel.Program, function: str) -> u
 
 
 def our_verdict(case: Changed, seconds: float) -> tuple[str, str]:
-    source, target = _read(case.before), _read(case.after)
+    source, target = _read(case.before), _read(case.after, shlex.join(["mlir-opt", *case.flags]))
     if isinstance(source, str) or isinstance(target, str):
         return "unknown", f"does not load: {source if isinstance(source, str) else target}"
     verdict, reason = within_seconds(partial(_check, source, target, case.function), seconds)

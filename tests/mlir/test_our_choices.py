@@ -71,3 +71,11 @@ def test_the_order_of_a_sum_is_named_only_if_nothing_else_differs():
     assert "from left to right" in sentence
     report = ukernel.check(_sum([0, 1, 2]), _sum([2, 1, 1]))
     assert (report.verdict, report.rests_on) == ("wrong", [])
+
+
+def test_poison_for_an_overflow_in_linearize_index_is_named():
+    text = "func.func @f(%i: index, %j: index) {{\n{}\nreturn\n}}"
+    sides = "", "%k = affine.linearize_index [%i, %j] by (4) : index"
+    report = ukernel.check(*(ukernel.parse(text.format(each)) for each in sides))
+    (sentence,) = report.rests_on
+    assert report.verdict == "refines" and "documents disagree" in sentence

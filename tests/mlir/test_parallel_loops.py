@@ -162,3 +162,29 @@ def slices(kind, read, written):
 def test_iterations_that_share_an_element_of_a_shared_out_conflict(source, target, places, verdict):
     sides = slices(source, *places), slices(target, *places)
     assert check(f"(%t: {T}) -> {T}", *sides).verdict == verdict
+
+
+@pytest.mark.parametrize("kind", PARALLEL)
+@pytest.mark.parametrize("condition", ["%true", "%c"])
+def test_a_race_that_excuses_the_target_is_named_first(kind, condition):
+    racy = loop(kind, f"scf.if {condition} {{ memref.store %x, %m[%c0] : {M} }}")
+    source = f"%true = arith.constant true\n{racy}return %c : i1"
+    target = "%false = arith.constant false\nreturn %false : i1"
+    report = check(f"(%m: {M}, %x: i8, %c: i1) -> i1", source, target)
+    assert report.verdict == "refines" and "data race" in report.reason.split(". ")[0]
+    # MLIR says that it is UB only of scf.parallel.
+    assert ("data race" in " ".join(report.rests_on)) == (kind != "scf")
+
+
+def test_a_race_that_excuses_nothing_is_not_named():
+    sides = (loop(kind, moving("3", "0")) + "return" for kind in ("forall", "for"))
+    report = check(f"(%m: {M})", *sides)
+    assert (report.verdict, report.rests_on) == ("refines", [])
+    assert "data race" not in report.reason
+
+
+@pytest.mark.parametrize("index", ["%i * 0", "%i - %i", "%i floordiv 2", "%i mod 2"])
+def test_a_subscript_that_repeats_is_a_race(index):
+    store = f"affine.store %x, %m[{index}] : {M}"
+    sides = (loop(kind, store) + "return" for kind in ("for", "affine"))
+    assert check(f"(%m: {M}, %x: i8)", *sides).verdict == "wrong"

@@ -3,6 +3,7 @@
 import pytest
 
 import ukernel
+from tools import tool
 
 
 def program(body, above=""):
@@ -85,3 +86,13 @@ def test_the_bounds_that_a_test_gives_and_reflects():
 
     assert verdict(reflected(""), reflected(bounds(2, 6))) == "refines"
     assert verdict(reflected(""), reflected(bounds(2, 5))) == "wrong"
+
+
+def test_a_test_pass_that_replaces_it_is_not_blamed():
+    before = program(
+        '%v = "test_create_broadcast"(%x) {broadcast_dims = array<i64: 0>} : (i4) -> vector<2xi4>'
+    )
+    after = before.apply_tool(f"{tool('mlir-opt')} --test-create-vector-broadcast")
+    report = ukernel.check(before, after)
+    assert report.verdict == "unknown" and "replaced test_create_broadcast" in report.reason
+    assert ukernel.check(before, ukernel.parse(after.text)).verdict == "wrong"

@@ -1,5 +1,6 @@
 """Refinement checks between programs."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -34,6 +35,8 @@ from ukernel.semantics.settings import Semantics
 
 # A reader is waiting to hear whether the verdict rests on a choice of ours.
 _SHARE_FOR_A_CHOICE = 1 / 8
+# As in `--test-x` or `func.func(test-x)`. The option `test-convergence` is none.
+_TEST_PASS = re.compile(r"(\s--?|[(,])test-")
 
 
 def check(
@@ -194,6 +197,8 @@ def _check_pair(
                 raise InvalidProgram(f"{change}.", theirs.function.position)
         _require_same_callees(ours.function, theirs.function)
         report = Report(source, target, judge_pair(ours, theirs, inputs, engine, budget))
+        if report.verdict == "wrong" and any(map(_TEST_PASS.search, report._steps)):
+            _require_same_unknown_ops(ours.function, theirs.function)
     except NotModeled as error:
         return Report(source, target, error)
     if source._caller is None:
@@ -243,6 +248,17 @@ def _afresh(
         return None if verdict == report.verdict else f'the verdict would be "{verdict}"'
     is_gone = on_example and (not on_example.limit or on_example.limit.reason is Reason.NOT_MODELED)
     return "this would be no counterexample, and no other is found" if is_gone else None
+
+
+def _require_same_unknown_ops(source: Function, target: Function) -> None:
+    """A pass that MLIR has for its tests may know what an op means that we do not."""
+    ours, theirs = (
+        {each.op_name for each in reachable_from(side) if isinstance(each, UnregisteredOp)}
+        for side in (source, target)
+    )
+    for name in sorted(ours ^ theirs):
+        did = "replaced" if name in ours else "added"
+        raise NotModeled(f"a test pass has {did} {name}, and only that pass knows what it means.")
 
 
 def _require_same_callees(source: Function, target: Function) -> None:

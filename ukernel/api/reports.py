@@ -14,7 +14,7 @@ from ukernel.inputs.domain import Input, one_input
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.ir.nodes import Constant, Op
-from ukernel.ir.our_choices import INDEX_WIDTH, reversing
+from ukernel.ir.our_choices import INDEX_WIDTH, RACE_IS_UB, OurChoice, reversing
 from ukernel.ir.registry import Language, OwnOps
 from ukernel.ir.types import element_of, is_index
 from ukernel.linking.interface import Mismatch
@@ -37,8 +37,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _RESTS_ON = (
-    "This verdict rests on a choice of ours, where MLIR's documents are silent: {choice.rule}. If "
-    "{choice.otherwise}, {change}."
+    "This verdict rests on a choice of ours, where MLIR's documents {choice.documents}: "
+    "{choice.rule}. If {choice.otherwise}, {change}."
 )
 
 
@@ -121,13 +121,21 @@ class Report(Drawn):
         sides, found = (self._comparison.source, self._comparison.target), dict[str, str]()
         choices = [choice for side in sides for choice in side.our_choices]
         choices += [INDEX_WIDTH] * any(_shows_index_width(op) for s in sides for op in s.ops())
-        own_ops = {**self.source._own_ops, **self.target._own_ops}
-        for choice in dict.fromkeys(choices):
-            # The user may have redefined an op since the check.
-            with reversing(choice), OwnOps(own_ops).in_force():
-                if choice.rule not in found and (change := self._check_again(self)):
-                    found[choice.rule] = _RESTS_ON.format(choice=choice, change=change)
+        for choice in dict.fromkeys(each for each in choices if each is not RACE_IS_UB):
+            if choice.rule not in found and (change := self._change_without(choice)):
+                found[choice.rule] = _RESTS_ON.format(choice=choice, change=change)
         return list(found.values())
+
+    def _change_without(self, choice: OurChoice) -> str | None:
+        # The user may have redefined an op since the check.
+        own_ops = {**self.source._own_ops, **self.target._own_ops}
+        with reversing(choice), OwnOps(own_ops).in_force():
+            return self._check_again(self) if self._check_again else None
+
+    @cached_property
+    def _is_excused_by_a_race(self) -> bool:
+        may_be = self.verdict == "refines" and RACE_IS_UB in self._comparison.source.our_choices
+        return may_be and self._change_without(RACE_IS_UB) is not None
 
     @property
     def counterexample(self) -> Counterexample | None:
@@ -207,8 +215,13 @@ class Report(Drawn):
         return {grid.input(at): sets[kind] for at, kind in enumerate(index.tolist()) if sets[kind]}
 
     @property
+    def _steps(self) -> Sequence[str]:
+        """The passes and tools that made the target of the source."""
+        return _added(self.source._history, self.target._history)
+
+    @property
     def _titles(self) -> tuple[str, str]:
-        passes = ", ".join(_added(self.source._history, self.target._history))
+        passes = ", ".join(self._steps)
         return "Source", f"Target, after {passes}" if passes else "Target"
 
     @property
@@ -216,7 +229,8 @@ class Report(Drawn):
         outcome, cause = self._outcome, [sentence(self._cause.reason)] if self._cause else []
         if not isinstance(outcome, Comparison):
             return [error_sentence(outcome)] if isinstance(outcome, NotModeled) else cause
-        found: Phrase = [*(f"{each} " for each in cause), *reason(outcome)]
+        why = reason(outcome, is_excused_by_a_race=self._is_excused_by_a_race)
+        found: Phrase = [*(f"{each} " for each in cause), *why]
         if not self._excuse:
             return found
         excuse = prose(self._excuse)

@@ -23,6 +23,8 @@ class OurChoice:
 
     rule: str
     otherwise: str
+    # Why there was a choice to make, as in "MLIR's documents are silent".
+    documents: str = "are silent"
 
     def holds(self) -> bool:
         """Ask while steps are written, and not in a meaning on numbers, whose result is cached.
@@ -39,6 +41,8 @@ _ASKED: ContextVar[list[OurChoice] | None] = ContextVar("asked", default=None)
 _REVERSED: ContextVar[OurChoice | None] = ContextVar("reversed", default=None)
 
 INDEX_WIDTH = OurChoice("an index has 64 bits", "it had 32")
+# MLIR does settle this one. But a report that `refines` only by way of a race should say so first.
+RACE_IS_UB = OurChoice("a data race in a parallel loop is UB", "it were not")
 
 
 @contextmanager

@@ -40,9 +40,9 @@ _NEEDS = {
 }
 
 
-def reason(comparison: Comparison) -> Phrase:
+def reason(comparison: Comparison, *, is_excused_by_a_race: bool = False) -> Phrase:
     """A verdict about lanes begins with the group that it is about."""
-    phrase, semantics = _reason(comparison), comparison.source.semantics
+    phrase, semantics = _reason(comparison, is_excused_by_a_race), comparison.source.semantics
     if not semantics.lanes:
         return phrase
     first, *rest = phrase
@@ -69,7 +69,7 @@ def _other_groups(comparison: Comparison) -> Phrase:
     return phrase
 
 
-def _reason(comparison: Comparison) -> Phrase:
+def _reason(comparison: Comparison, is_excused_by_a_race: bool) -> Phrase:
     finding, domain = comparison.finding, comparison.domain
     if finding.witness:
         return [*_fault(comparison, finding.witness), *_needs(comparison)]
@@ -78,9 +78,8 @@ def _reason(comparison: Comparison) -> Phrase:
     if finding.source_ub.on_all:
         inputs = " on every input" if domain.arguments else ""
         inputs += " that you chose" if domain.chosen_by_user else ""
-        return [
-            f"But only because the source has undefined behavior{inputs}, which allows anything."
-        ]
+        ub = "a data race or other " * is_excused_by_a_race + "undefined behavior"
+        return [f"But only because the source has {ub}{inputs}, which allows anything."]
     phrase: Phrase = ["Whatever the target can do, the source allows"]
     if finding.is_for_any_caller:
         phrase = [*phrase, *_any_caller(comparison)]
@@ -89,6 +88,8 @@ def _reason(comparison: Comparison) -> Phrase:
     elif domain.arguments:
         inputs = f"all {domain.size:,} inputs" if domain.size < 10**9 else "every input"
         phrase = [*phrase, f", on {inputs}"]
+    if is_excused_by_a_race:
+        return [*phrase, ", but only because a data race in the source is undefined behavior."]
     if finding.source_ub.on_some:
         count = finding.source_ub.count
         inputs = amount(count, "input") if count else "some inputs"

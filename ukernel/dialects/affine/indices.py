@@ -110,6 +110,11 @@ def maximum(flow: Flow, *inputs: SymbolicValue, map: AffineMap) -> SymbolicValue
 # out the first, which is called the outer bound.
 
 _OUTER_BOUND = OurChoice("an index outside an outer bound gives poison", "the bound were ignored")
+_OVERFLOW = OurChoice(
+    "an overflow in affine.linearize_index is poison, since the op is declared pure",
+    "it were UB, as the op's description has it",
+    documents="disagree",
+)
 
 
 class _Disjoint(Unit):
@@ -153,12 +158,15 @@ def _strides(m: Machine, sizes: Sequence[Bits]) -> list[Bits]:
     return strides
 
 
-def _linearize(m: Machine, *numbers: Bits, count: int, disjoint: bool) -> Bits:
+def _linearize(m: Machine, *numbers: Bits, count: int, disjoint: bool, is_pure: bool) -> Bits:
     indices, sizes = numbers[:count], numbers[count:]
     *outer, total = indices
     for index, stride in zip(outer, _strides(m, sizes[len(sizes) - len(outer) :]), strict=True):
         term = arithmetic.multiply.function(m, index, stride, nsw=True)
         total = arithmetic.add.function(m, total, term, nsw=True)
+    if not is_pure:
+        m.passes_poison_on = True
+        m.ub += m.poison
     for at, size in enumerate(sizes if disjoint else (), count - len(sizes)):
         is_inside = indices[at] < size if at else indices[at].signed_less(size)
         m.poison_if(size.is_negative | ~is_inside, "an index is outside its size, under disjoint")
@@ -188,7 +196,8 @@ def linearize(
     index that is not below its size, or a negative one after the first."""
     count = len(operands) - basis.count(None)
     numbers = [*operands[:count], *_sizes(flow, basis, operands[count:])]
-    return flow.compute(_linearize, numbers, INDEX, count=count, disjoint=disjoint)
+    is_pure = count == 1 or _OVERFLOW.holds()
+    return flow.compute(_linearize, numbers, INDEX, count=count, disjoint=disjoint, is_pure=is_pure)
 
 
 def _delinearization(op: Op) -> None:

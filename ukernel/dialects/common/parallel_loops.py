@@ -3,8 +3,8 @@
 We run them in row-major order, as their lowering to sequential loops does. Another order could show
 in three ways:
 
-- Two iterations touch one byte, and one of them writes it. MLIR calls that a data race, and makes
-  it UB. Races are found as the loop runs: see attributes/races.py.
+- Two iterations touch one byte, and one of them writes it. That is a data race. MLIR makes it UB in
+  scf.parallel, and we do in the loops that are lowered to that. See attributes/races.py.
 - The body has other effects, such as a print or a call.
 - A reduction is not associative, as a sum of floats is not.
 
@@ -26,6 +26,7 @@ from ukernel.analysis.memory.dependence import (
 from ukernel.attributes.races import RaceDetector
 from ukernel.dialects.common import unspecified_order
 from ukernel.dialects.common.counted_loops import Axis, LoopBody, count_along
+from ukernel.ir.our_choices import RACE_IS_UB, OurChoice
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import I1, INDEX
 from ukernel.semantics import steps
@@ -37,6 +38,10 @@ from ukernel.semantics.readings import Paired, reads_loosely
 ORDER = "the order of the iterations of {}"
 # More iterations than this, along one axis or in all, count as the square of it.
 _VAST = 1 << 30
+_AS_LOWERED = OurChoice(
+    "a data race is UB in affine.parallel and scf.forall, as it is in scf.parallel",
+    "their iterations simply ran in row-major order",
+)
 
 
 class ParallelLoop:
@@ -60,6 +65,8 @@ class ParallelLoop:
         reason = f"a data race between two iterations of {op.spelling}"
         races = RaceDetector(flow, is_plain_access, lambda bit: flow.ub_if(bit, reason))
         is_watched = may_race(op, op.regions[0].entry.arguments[: len(self.axes)])
+        is_watched = is_watched and RACE_IS_UB.holds()
+        is_watched = is_watched and (op.spelling == "scf.parallel" or _AS_LOWERED.holds())
 
         def iteration(*values: SymbolicValue) -> Sequence[SymbolicValue]:
             with races.iteration() if is_watched else nullcontext():
