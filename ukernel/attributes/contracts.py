@@ -14,7 +14,12 @@ from itertools import product
 
 from ukernel.analysis.calls import callee_of, is_unknown_call
 from ukernel.analysis.memory.accesses import UNSEEN, MemoryAccess, all_accesses
-from ukernel.analysis.memory.alias_metadata import Rivals, ScopeKind, conflicts_of_metadata
+from ukernel.analysis.memory.alias_metadata import (
+    Rivals,
+    ScopeKind,
+    conflicts_of_metadata,
+    retyping_writes,
+)
 from ukernel.analysis.memory.attribute_violations import Violation, shared_writes, violations_of
 from ukernel.analysis.memory.based_on import BasedOn
 from ukernel.analysis.memory.initialization import Ranges, is_always_written_first, promised_ranges
@@ -185,8 +190,11 @@ class Contracts:
                 self.all.append(Contract(self.points_to_of(callee_of(op)), added, op))
         self.watches: dict[Op, list[Watch]] = defaultdict(list)
         promised = [watch for contract in self.all for watch in contract.watches]
-        for watch in (*promised, *self._of_metadata(points_to)):
+        tagged = [*self._of_metadata(points_to)]
+        for watch in (*promised, *tagged):
             self.watches[watch.access.op].append(watch)
+        self.typed = [watch for watch in tagged if not isinstance(watch.kind, ScopeKind)]
+        self.retyping = retyping_writes(points_to, {watch.access for watch in self.typed})
         self.bases = [b for contract in self.all for b in contract.bases.values() if b.carriers]
         self._marks: dict[Hashable, Mark] = {}
 

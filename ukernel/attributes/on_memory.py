@@ -140,14 +140,16 @@ class MemoryPromises:
             return False
         is_promised = access.op in self.violations or access.op in self.contracts.watches
         is_promised |= any(contract.uninitialized for contract in self.own)
+        is_promised |= access in self.contracts.retyping
         return is_promised or self.bits.needs_span(access)
 
     def during(self, access: MemoryAccess, pointer: SymbolicValue, size: SymbolicValue) -> None:
         """Check some bytes that C's library accesses. Only its meaning knows which they are."""
         watches = [w for w in self.contracts.watches.get(access.op, ()) if w.access == access]
         broken = [each for each in self.violations.get(access.op, ()) if each[1].access == access]
-        if watches or broken:
+        if watches or broken or access in self.contracts.retyping:
             spans = {access: ByteRange(pointer, size, self.flow.number(1, I1))}
+            self._retype(spans)
             for each in broken:
                 self._on_violation(*each, spans, [])
             for watch in watches:
@@ -170,6 +172,7 @@ class MemoryPromises:
         for contract in self.own:
             for argument, ranges in contract.uninitialized.items():
                 results = self.written.read_too_early(contract, argument, ranges, spans, results)
+        self._retype(spans)
         for watch in self.contracts.watches.get(op, ()):
             if watch.access.operand != UNSEEN and not is_checked:
                 self._on_watched_access(watch, spans)
@@ -205,6 +208,17 @@ class MemoryPromises:
         return all_of(flow, *conditions[len(conditions) > 1 :])
 
     # Accesses that must stay apart
+
+    def _retype(self, spans: dict[MemoryAccess, ByteRange]) -> None:
+        """A write to memory with no declared type takes away the marks of `!tbaa`."""
+        flow, retyping = self.flow, self.contracts.retyping
+        for access in (each for each in spans if each in retyping):
+            span = spans[access]
+            if retyping[access]:
+                (is_on_heap,) = flow.compute(_is_on_heap, [span.pointer], I1)
+                span = replace(span, counts=all_of(flow, span.counts, is_on_heap))
+            for label in dict.fromkeys((w.kind, w.access.writes) for w in self.contracts.typed):
+                shadow_memory.set_mark(flow, span, self.mark(*label), is_set=False)
 
     def _on_watched_access(self, watch: Watch, spans: dict[MemoryAccess, ByteRange]) -> None:
         """UB if the bytes have a rival's mark. Then they get this access's own."""
@@ -293,6 +307,10 @@ class MemoryPromises:
 
 def _is_the_callers(m: Machine, which: Bits, offset: Bits) -> Bits:
     return m.objects.is_a(which, ObjectKind.ARGUMENT, ObjectKind.GLOBAL)
+
+
+def _is_on_heap(m: Machine, which: Bits, offset: Bits) -> Bits:
+    return m.objects.is_a(which, ObjectKind.HEAP)
 
 
 def _has_object(m: Machine, which: Bits, offset: Bits) -> Bits:

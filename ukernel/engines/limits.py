@@ -161,6 +161,8 @@ class Limit:
     inputs: str = ""
     # In compiled code, what messages call that line, as in "a.c:3".
     place: str = ""
+    # What the execution had written to stdout when it was given up, if there was only one.
+    printed: str = ""
 
     def at(self, position: Position | None) -> Limit:
         place = position.place if position and position.source else ""

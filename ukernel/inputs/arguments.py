@@ -24,13 +24,18 @@ Special = type[Poison] | type[Undefined]
 FORM_WIDTH = 16
 
 
+class NameInC(str):
+    """The name of a parameter in C, which has no % before it."""
+
+
 def label(name: str) -> str:
     """How an argument is written: %x, for memory p[] or @g, and for an answer next#1 or hash()."""
-    return name if re.search(r"^@|\[\]|#\d|\)| after ", name) else f"%{name}"
+    is_plain = isinstance(name, NameInC) or re.search(r"^@|\[\]|#\d|\)| after ", name)
+    return name if is_plain else f"%{name}"
 
 
 def poison_for(name: str, width: int, is_part: bool = False) -> Poison:
-    what = "an element of " if is_part else "" if label(name) == name else "the argument "
+    what = "an element of " if is_part else "" if label(str(name)) == name else "the argument "
     return Poison(width, Cause(f"{what}{label(name)} is poison"))
 
 

@@ -11,11 +11,11 @@ from ukernel.analysis.calls import callee_of, is_unknown_call
 from ukernel.analysis.cfg.loops import may_repeat
 from ukernel.analysis.convergence.convergent_ops import lane_function
 from ukernel.attributes.callee_powers import powers_of
-from ukernel.inputs.arguments import Argument, CompoundArgument, Product, poison_for
+from ukernel.inputs.arguments import Argument, CompoundArgument, NameInC, Product, poison_for
 from ukernel.inputs.buffers import Buffer, address_in, addresses_in
 from ukernel.inputs.choices import special_pointer
 from ukernel.inputs.process import NO_PROCESS, Process
-from ukernel.ir.errors import NotModeled
+from ukernel.ir.errors import NotModeled, source_of
 from ukernel.ir.implied_calls import ImpliedOp, with_implied_calls
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Function, Op
@@ -67,6 +67,8 @@ class Defaults:
         function = self.functions[0]
         for index, value in enumerate(() if self.process.command_line else function.arguments):
             name, type, promises = str(value.name), value.type, function.promises.of_argument(index)
+            if (source := source_of(function)) and source.file.is_c and source.file.text:
+                name = NameInC(name)
             if isinstance(type, MemRefType):
                 yield self._memref(name, type)
             elif type == POINTER:

@@ -4,9 +4,9 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 
-from ukernel.analysis.calls import is_unknown_call
+from ukernel.analysis.calls import callee_of, is_unknown_call
 from ukernel.analysis.memory.globals import globals_of, is_fixed
-from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.errors import InvalidRequest, source_of
 from ukernel.ir.implied_calls import (
     INDIRECT,
     VOLATILE,
@@ -16,6 +16,8 @@ from ukernel.ir.implied_calls import (
 )
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.queries import module_of
+from ukernel.ir.target import c_math
+from ukernel.ir.target.c_library import is_missing
 from ukernel.ir.target.c_scanning import END_OF_FILE
 from ukernel.ir.types import I32, POINTER, holds_pointers
 from ukernel.records import record
@@ -41,6 +43,9 @@ class Process:
     is_whole_program: bool = False
     # Which texts the user gave.
     chosen: tuple[str, ...] = ()
+    # A run of C makes up no answer for the library. It computes these, and stops at the missing.
+    computed: frozenset[str] = frozenset()
+    missing: frozenset[str] = frozenset()
 
     def reads_text(self, callee: str) -> bool:
         return self.stdin is not None and reads_stdin(callee)
@@ -50,7 +55,8 @@ class Process:
 
     def asks(self, callee: str) -> bool:
         """Whether the answers of an unknown function are inputs."""
-        return not self.reads_text(callee) and not self.never_calls(callee)
+        is_library = callee in self.computed or callee in self.missing
+        return not (is_library or self.reads_text(callee) or self.never_calls(callee))
 
 
 NO_PROCESS = Process()
@@ -96,8 +102,20 @@ def process_of(
         words = ("a.out", *shlex.split(texts.get(ARGUMENTS, ""))) if has_line else ()
     except ValueError:
         raise InvalidRequest(f"a quotation mark is left open in {ARGUMENTS}.") from None
-    is_whole = _is_whole_program(functions, has_command_line=has_line)
-    return Process(texts.get(STDIN), words, is_whole, tuple(texts))
+    library = [] if is_check or not source_of(main) else _unanswered(functions, said)
+    computed = frozenset(
+        f.name for f in library if c_math.is_computed(f.name, f.argument_types, f.result_types)
+    )
+    missing = frozenset(f.name for f in library if main.runs_first and is_missing(f.name))
+    is_whole = _is_whole_program(functions, missing, has_command_line=has_line)
+    return Process(texts.get(STDIN), words, is_whole, tuple(texts), computed, missing - computed)
+
+
+def _unanswered(functions: Sequence[Function], said: Mapping[str, object]) -> list[Function]:
+    """The unknown functions for which the user has chosen no answer."""
+    ops = (op for function in functions for op in with_implied_calls(function))
+    callees = map(callee_of, filter(is_unknown_call, ops))
+    return [f for f in callees if not any(f"{f.name}#" in name for name in said)]
 
 
 def _as_bytes(name: str, text: object) -> str:
@@ -106,13 +124,16 @@ def _as_bytes(name: str, text: object) -> str:
     return (text if isinstance(text, bytes) else text.encode(errors="replace")).decode("latin-1")
 
 
-def _is_whole_program(functions: Sequence[Function], *, has_command_line: bool) -> bool:
+def _is_whole_program(
+    functions: Sequence[Function], missing: frozenset[str], *, has_command_line: bool
+) -> bool:
     main = functions[0]
     given = () if has_command_line else main.argument_types
     if not main.runs_first or any(map(holds_pointers, (*given, *main.result_types))):
         return False
     ops = (op for function in functions for op in with_implied_calls(function))
-    return not any(map(_trades_pointers, filter(is_unknown_call, ops))) and all(
+    calls = (op for op in filter(is_unknown_call, ops) if callee_of(op).name not in missing)
+    return not any(map(_trades_pointers, calls)) and all(
         variable.is_code or is_fixed(variable, module_of(function), main)
         for function in functions
         for variable in globals_of([function]).values()

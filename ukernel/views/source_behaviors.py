@@ -8,6 +8,7 @@ from ukernel.engines.judge.scenarios import Circumstance, execution_with, other_
 from ukernel.engines.judge.survey import Survey
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import source_of
+from ukernel.ir.implied_calls import is_world_call
 from ukernel.semantics.behaviors import Behavior, causes_in
 from ukernel.views import words
 from ukernel.views.behaviors import behaviors_view
@@ -33,6 +34,7 @@ def c_behaviors_view(survey: Survey, usual: Survey, notes: Collection[str]) -> D
         "nothing else changes its volatile variables": usual.domain is not survey.domain,
     }
     condition = " and ".join(clause for clause, holds in assumed.items() if holds)
+    parts += _made_up_answers(usual)
     parts += behaviors_view(usual, condition and f" while {condition}")
     parts += (story := _story_of_ub(usual))
     seen = {_key(behavior, usual) for each in usual.table.sets_in_use for behavior in each}
@@ -53,6 +55,20 @@ def c_behaviors_view(survey: Survey, usual: Survey, notes: Collection[str]) -> D
         if not story and not needs_failure:
             parts += (story := _story_of_ub(other))
     return [*parts, WHAT_IS_JUDGED, Fold(SHOW_IR, [ir_listing(list(survey.executable.plans))])]
+
+
+def _made_up_answers(survey: Survey) -> Document:
+    """A reader must not take what an unknown function gave for what the real one gives."""
+    declared = survey.executable.module.functions
+    scripts = (each for each in survey.domain.scripts if each.inputs and each.callee in declared)
+    names = [each.callee for each in scripts if not is_world_call(each.callee)]
+    if not names:
+        return []
+    text = (
+        f"ukernel has no code for {', '.join(names)}. What a call returns is made up here, and "
+        "counts as an input."
+    )
+    return [Paragraph([text], "caveat")]
 
 
 def _key(behavior: Behavior, survey: Survey) -> Hashable:

@@ -184,8 +184,11 @@ def set_lines(behaviors: BehaviorSet, notation: Notation, sizes: bool = True) ->
 
 
 def doubts(behaviors: BehaviorSet) -> Iterator[Phrase]:
-    if behaviors.limit:
-        yield _doubt("perhaps more" if behaviors else "unknown", limit_clause(behaviors.limit))
+    if limit := behaviors.limit:
+        doubt = _doubt("perhaps more" if behaviors else "unknown", limit_clause(limit))
+        if limit.printed and not behaviors:
+            doubt = [*Notation()._output("stdout", limit.printed, "prints"), ", then ", *doubt]
+        yield doubt
     if behaviors.inexact:
         yield _doubt("at most", "not every number or combination here need occur")
 

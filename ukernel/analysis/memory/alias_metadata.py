@@ -2,13 +2,14 @@
 
 There are two kinds: type-based alias analysis (`!tbaa`), and scoped alias analysis (`!alias.scope`
 with `!noalias`). Both sort accesses into *kinds*, and declare some pairs of kinds disjoint. It is
-UB if two accesses of such kinds touch one byte, and one of them writes.
+UB if two accesses of such kinds touch one byte, and one of them writes. But as in C, a write
+gives a new type to memory that has no declared one.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from ukernel.analysis.memory.points_to import Place, PointsTo, Root, is_shared
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Function, Global, Op, Value
 from ukernel.ir.promises import MetadataNode, find
+from ukernel.ir.types import I8, ArrayType, StructType
 from ukernel.records import record
 
 
@@ -112,6 +114,38 @@ def _typed(accesses: list[MemoryAccess]) -> Iterator[TaggedAccess]:
             yield TaggedAccess(access, tag.node)
         for start, size, node in _fields(access.op):
             yield TaggedAccess(access, node, (start, size))
+
+
+def retyping_writes(
+    points_to: PointsTo, typed: Collection[MemoryAccess]
+) -> dict[MemoryAccess, bool]:
+    """The writes that may give a new type to bytes of these accesses.
+
+    Each comes with whether it does so only on the heap.
+    """
+    found = {}
+    for write in all_accesses(points_to) if typed else ():
+        roots = points_to.roots(write.pointer) if write.writes and not write.frees else ()
+        is_untyped = any(_may_hold_any_type(_declared_type(root)) for root in roots)
+        is_on_heap = any(isinstance(root, Op) and root.name != "alloca" for root in roots)
+        if (is_untyped or is_on_heap) and any(_may_overlap(points_to, write, a) for a in typed):
+            found[write] = not is_untyped
+    return found
+
+
+def _declared_type(root: Root) -> Hashable:
+    if isinstance(root, Op):
+        return root.attributes["allocated"] if root.name == "alloca" else None
+    return root.type if isinstance(root, Global) else None
+
+
+def _may_hold_any_type(type: Hashable) -> bool:
+    """Whether it has a pool of bytes or a union in it. clang writes a union as its largest member
+    in a struct, with bytes after it if it needs padding."""
+    if isinstance(type, ArrayType):
+        return type.element == I8 or _may_hold_any_type(type.element)
+    fields = type.fields if isinstance(type, StructType) else ()
+    return len(fields) == 1 or any(map(_may_hold_any_type, fields))
 
 
 def has_new_tag(source: PointsTo, target: PointsTo) -> bool:

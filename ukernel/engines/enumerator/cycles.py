@@ -25,7 +25,8 @@ def retire_repeating_rows(rows: RowStorage, visit: LoopVisit) -> None:
     """At the end of an iteration, ends the rows that are found to loop forever."""
     rows.ancestries = {loop: each for loop, each in rows.ancestries.items() if not loop.is_over}
     ancestry = rows.ancestries.get(visit)
-    if ancestry and _are_alike(rows.memory, ancestry.snapshot.memory):
+    may_repeat = ancestry and not _has_moved_on(rows.memory, ancestry.snapshot.memory)
+    if ancestry and may_repeat and _are_alike(rows.memory, ancestry.snapshot.memory):
         done = _find_cycles(rows, ancestry, visit)
         if done.any():
             rows.keep(np.flatnonzero(~done))
@@ -33,6 +34,16 @@ def retire_repeating_rows(rows: RowStorage, visit: LoopVisit) -> None:
         snapshot = rows.clone()
         snapshot.ancestries = {}
         rows.ancestries[visit] = Ancestry(snapshot, np.arange(len(rows)))
+
+
+def _has_moved_on(now: CellState, then: CellState) -> bool:
+    """A quick test. Mostly a counter tells the two apart, and large arrays need not be compared."""
+    return any(
+        isinstance(a, Known) and isinstance(b, Known) and a.number != b.number
+        for id, cells in now.alive.items()
+        if len(cells) == len(then.alive.get(id, ())) == 1
+        for a, b in zip(cells[0].values, then.alive[id][0].values, strict=False)
+    )
 
 
 def _are_alike(now: CellState, then: CellState) -> bool:

@@ -22,7 +22,10 @@ from ukernel.engines.limits import Reason
 from ukernel.inputs.domain import Domain
 from ukernel.ir.layout import store_size
 from ukernel.ir.promises import Exits
+from ukernel.ir.queries import module_of
+from ukernel.ir.target import c_math
 from ukernel.ir.target.c_scanning import END_OF_FILE, scan, unpack
+from ukernel.ir.target.c_variables import ERRNO
 from ukernel.ir.types import I32, OBJECT, IntegerType, Type, leaf_types
 from ukernel.records import record
 from ukernel.semantics.behaviors import UndefinedBehavior
@@ -57,6 +60,12 @@ class ScriptedCall(Generic[V]):
         if process.never_calls(step.callee):
             self.access.give_up(Unrepresentable(Reason.MISSING_ANSWER, step.callee))
             return
+        if step.callee in process.missing:
+            self._not_modeled(f"the library's function {step.callee} is not modeled")
+            return
+        if step.callee in process.computed:
+            yield from self._computed()
+            return
         script = next((s for s in self.domain.scripts if s.callee == step.callee), None)
         script = script or Script(step.callee, (Answer(),))
         answered = self._as_event if step.powers.is_event else self._as_function
@@ -70,6 +79,21 @@ class ScriptedCall(Generic[V]):
                 call.access.give_up(why)
             if not call.bundle.is_empty:
                 yield call.bundle
+
+    def _not_modeled(self, why: str) -> None:
+        self.access.give_up(Unrepresentable(Reason.NOT_MODELED, why))
+
+    def _computed(self) -> Iterator[Bundle[V]]:
+        """The executions that come back from a function of <math.h>."""
+        step, (leaf,) = self.step, leaf_types(self.step.result_types[0])
+        sees_errno = ERRNO in module_of(step.op).provided
+        for numbers, bundle in self.bundle.by_numbers(step.reads):
+            result, may_set_errno = c_math.compute(step.callee, numbers, leaf.width)
+            if may_set_errno and sees_errno:
+                self._of(bundle)._not_modeled(f"how {step.callee} sets errno is not modeled")
+            else:
+                self._of(bundle)._give_number(result)
+                yield bundle
 
     # A call that is an event
 

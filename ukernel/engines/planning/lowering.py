@@ -7,6 +7,7 @@ from ukernel.analysis.calls import callee_of, heap_function, is_unknown_call, re
 from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
 from ukernel.analysis.convergence.convergent_ops import lane_function
 from ukernel.analysis.memory.accesses import accesses_of
+from ukernel.analysis.values.counted_loops import State, skipped_states
 from ukernel.attributes.callee_powers import ModRef, UnknownCall, powers_of
 from ukernel.attributes.contracts import Contracts
 from ukernel.attributes.coverage import may_write_unseen_memory, require_known
@@ -16,7 +17,7 @@ from ukernel.attributes.unknown_calls import call_unknown
 from ukernel.attributes.unnamed_addr import choose_addresses
 from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.engines.planning.narrow_pointers import narrowed_operands, narrowed_results, wrapped
-from ukernel.ir.errors import NotModeled
+from ukernel.ir.errors import NotModeled, source_of
 from ukernel.ir.implied_calls import ImpliedOp, library_call, with_implied_calls
 from ukernel.ir.nodes import Block, Edge, Function, Op, Region, Value
 from ukernel.ir.promises import Exits, Promises, find
@@ -26,7 +27,7 @@ from ukernel.semantics.behaviors import UndefinedBehavior
 from ukernel.semantics.configurable_ub import compute_as_settled, settle_argument
 from ukernel.semantics.elementwise import elementwise
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
-from ukernel.semantics.memory import addresses
+from ukernel.semantics.memory import access, addresses
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node
 
@@ -62,12 +63,27 @@ class Lowering(Flow):
             self.values[argument] = self.promises.receive(argument, given)
         self.merged_constants = choose_addresses(self, self.promises.points_to)
         self.promises.on_entry()
+        self._skipped_to: dict[Edge, list[SymbolicValue]] = {}
+        skipped = skipped_states(function) if source_of(function) else {}
         # In this order every definition comes before its uses.
         for block in reverse_postorder(control_flow(function.body), function.body.entry):
             if block is not function.body.entry:
                 self.node = self.node_of(block)
             for op in block.ops:
+                if op in skipped:
+                    self._skip_ahead(op, skipped[op])
                 self._lower(op)
+
+    def _skip_ahead(self, jump: Op, state: State) -> None:
+        """Enter a counted loop with its variables as they are near its end."""
+        (edge,) = jump.edges
+        with self._at(jump):
+            for variable, number in state.items():
+                if variable.op is not None:
+                    type = variable.op.attributes["allocated"]
+                    assert isinstance(type, Type)
+                    access.write(self, self.number(number, type), self.value(variable))
+            self._skipped_to[edge] = [self.number(state[a], a.type) for a in edge.target.arguments]
 
     def node_of(self, block: Block) -> Node:
         if block not in self.nodes:
@@ -83,6 +99,8 @@ class Lowering(Flow):
 
     def jump(self, edge: Edge) -> Jump:
         jump = super().jump(edge)
+        if edge in self._skipped_to:
+            jump = Jump(jump.target, slots_of(self._skipped_to[edge]))
         return Jump(jump.target, jump.arguments + slots_of(self.promises.bits.arguments_of(edge)))
 
     def write(self, step: steps.Step) -> None:
@@ -158,9 +176,9 @@ class Lowering(Flow):
     def note_access(
         self, operands: Sequence[int], pointer: SymbolicValue, size: SymbolicValue, *, writes: bool
     ) -> None:
-        for access in accesses_of(self.op):
-            if access.operand in operands and access.writes == writes:
-                self.promises.during(access, pointer, size)
+        for each in accesses_of(self.op):
+            if each.operand in operands and each.writes == writes:
+                self.promises.during(each, pointer, size)
 
     def give_back(self, results: Sequence[SymbolicValue]) -> None:
         promises = self.function.promises

@@ -288,6 +288,21 @@ _LIBRARY = re.compile(
 )
 
 
+_SERVICES = re.compile(
+    r"""(at_quick_|at|quick_|_)exit | f(reopen|ileno|ork) | clearerr | rewind | re(move|name)
+        | tmpfile | ungetc | getline | setv?buf | setlocale | system | s?random | strtok_r
+        | (asc|c|diff|gm|local|mk)time | clock(_gettime)? | (u|nano)?sleep | getpid | close
+        | raise | signal | (set|long)jmp | pthread_\w+ | erfc[fl]?""",
+    re.VERBOSE,
+)
+
+
+def is_missing(name: str) -> bool:
+    """Whether it is a function of the library for which we have no meaning."""
+    is_known = _GLIBC_SPELLING.sub("", name) in PROTOTYPES
+    return not is_known and bool(_LIBRARY.fullmatch(name) or _SERVICES.fullmatch(name))
+
+
 def is_library_function(name: str) -> bool:
     """Whether LLVM may know more of it than its declaration says, even if we do not."""
     return bool(_LIBRARY.fullmatch(name))
