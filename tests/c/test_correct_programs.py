@@ -65,6 +65,7 @@ def test_a_compiler_that_folds_pow_is_not_blamed():
     ("body", "words"),
     [
         ("atexit(bye);", "atexit is not modeled"),
+        ('printf("%d", 42); tmpfile();', 'prints "42", then unknown'),
         ('puts(getenv("HOME"));', "getenv is not modeled"),
         ("log(-1); return errno;", "how log sets errno is not modeled"),
     ],

@@ -23,6 +23,7 @@ from ukernel.semantics.behaviors import Aborts, Outline, RunsForever, UndefinedB
 from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.objects import Filler
+from ukernel.semantics.output import writing
 from ukernel.semantics.steps import Slot
 from ukernel.semantics.values import Cause, Poison
 
@@ -184,7 +185,7 @@ class Rows(RowStorage):
 
     def give_up_if(self, condition: Column, limit: Limit) -> None:
         if (may_hold := _may_hold(condition)).any():
-            self.run.outcomes.mark_incomplete(self.inputs[may_hold], limit)
+            self.run.outcomes.mark_incomplete(self.inputs[may_hold], self._with_output(limit))
             self.keep(np.flatnonzero(~may_hold))
 
     def doubt_if(self, condition: Column, limit: Limit) -> None:
@@ -222,8 +223,16 @@ class Rows(RowStorage):
         self.inputs = self.inputs[:0]
 
     def give_up(self, limit: Limit) -> None:
-        self.run.outcomes.mark_incomplete(self.inputs, limit)
+        self.run.outcomes.mark_incomplete(self.inputs, self._with_output(limit))
         self.inputs = self.inputs[:0]
+
+    def _with_output(self, limit: Limit) -> Limit:
+        """A lone execution that is given up can still say what it has printed."""
+        if self.run.outcomes.size != 1 or len(self) != 1 or self.run.forked:
+            return limit
+        events, stdout = self.store.traces.events(int(self.traces[0])), writing("stdout", "")
+        text = (e.callee[-1] for e in events if e.callee.startswith(stdout) and not e.arguments)
+        return replace(limit, printed="".join(text))
 
     def _end_in_ub(
         self, which: Array, reasons: Sequence[str], step: steps.Step, used: Sequence[Column] = ()
