@@ -3,7 +3,7 @@
 import { C_MIME, IR_MIME } from './language.js';
 
 const HEADER = /^\s*%%(\w+)/;
-const IR_HEADERS = ['ir', 'puzzle', 'answer'];
+const IR_HEADERS = ['ir', 'puzzle', 'answer', 'shared'];
 // Some exercises ask for a pass.
 const PYTHON_ANSWER = /^\s*%%answer[^]*^def /m;
 // Any magic but those whose argument is Python.
