@@ -39,6 +39,14 @@ def test_each_op_of_a_task_must_be_declared(id):
         assert "too modest" in task.check(line).reason
 
 
+@pytest.mark.parametrize("effects", ["pure", "no-effects", "reads:memory"])
+def test_a_mask_cannot_disown_the_effects_of_the_op_inside_it(effects):
+    task = exercise("traits-mask")
+    assert (
+        "any op inside it" in task.check(task.answer.replace("recursive-effects", effects)).reason
+    )
+
+
 def test_traits_are_audited_under_the_semantics_of_the_task():
     task = exercise("traits-poison-division")
     assert "A declaration is false" in replace(task, semantics="default").check(task.answer).reason

@@ -18,6 +18,7 @@ from ukernel.course.reading.names import read_claims
 from ukernel.ir.errors import InvalidRequest
 from ukernel.ir.registry import find_op
 from ukernel.ir.trait_overrides import TraitOverrides, claimed
+from ukernel.ir.traits import Effects
 from ukernel.phrases import Word, amount, joined
 from ukernel.views.code import program_listing
 from ukernel.views.document import Document, Fold, Paragraph, prose
@@ -25,7 +26,6 @@ from ukernel.views.document import Document, Fold, Paragraph, prose
 _NO_PROMISE = "opaque+not-tied+not-isolated+not-commutative"
 
 
-_NEGATIONS = ("not-", "may-not-", "unknown-")
 _MOST_DECLARATIONS = 8
 
 
@@ -136,6 +136,10 @@ class ChooseTraits(Exercise):
             return "declared commutative, but it has no two operands that can be swapped"
         if declared.allocates and not definition.traits.allocates:
             return "declared to allocate, but it gives no new object"
+        # The audit puts just one op in a region, but any might stand there.
+        is_bounded = declared.effects in (Effects.NONE, Effects.LISTED)
+        if is_bounded and definition.traits.effects is Effects.NESTED:
+            return "declared to have only some effects, but it has those of any op inside it"
         return next(iter(audited.faults.get(op, ())), None)
 
     def _optimize(self, traits: str) -> Feedback:
@@ -171,7 +175,8 @@ def _declarations(op: str, claims: Sequence[str]) -> Iterator[str]:
         try:
             claimed(definition, definition.traits, some)
         except InvalidRequest:
-            if len(some) == 1 or any(each.startswith(_NEGATIONS) for each in some):
+            # Two conditions for speculating can both be true. Other claims contradict each other.
+            if len(some) == 1 or not all(each.startswith("speculatable") for each in some):
                 raise
             return False
         return True

@@ -43,7 +43,7 @@ _ADVICE = (
     'Write a behavior on each line, such as "returns 3", "returns one of {0, 2..5}", '
     '"returns poison", "print(1), then returns" or "undefined behavior".'
 )
-_HEADING = r""".*\bhas\ [\d,]+\ behaviors?\b.*\n|behaviors\ of\ @.*\n|input\ +behaviors\ *\n
+_HEADING = r""".*\b(?:has|set\ of)\ [\d,]+\ behaviors?\b.*\n|behaviors\ of\ @.*\n|input\s+behaviors
     |%\w+\ =\ .*?\ {3}"""
 _SUBJECT = r"""answer:?|it(?:'s)?|this|@[\w.]+(?=\ [a-z])|the\ (?:function|program|call|lanes)
     |can|may|will|always|only|just|first|simply|finally|then|either(?=\ [a-z])"""
@@ -53,7 +53,9 @@ _PRINTS = r"(?:vector\.)?print(?:s|ing|ed)?|outputs?|writes"
 _ABORTS = r"abort(?:s|ed)?|traps?"
 _FOREVER = r"""(?:∞\ ?)?(?:(?:runs?|loops?|repeats?)\ forever|(?:an\ )?(?:infinite|endless)\ loop
     |never\ (?:ends|terminates)|does\ not\ terminate|diverges|hangs)|∞"""
-_ENDING = rf"{_RETURNS}|(?:{_HAS})?(?:{UB})|{_ABORTS}|{_FOREVER}|exits?|never\ returns"
+# A function of one's own may be called exit or abort, and come back.
+_ENDING = rf"""{_RETURNS}|(?:{_HAS})?(?:{UB})|{_FOREVER}|never\ returns
+    |(?:{_ABORTS}|exits?)(?!\([^()]*\),)"""
 _CALL = r"(?:calls?\ (?:void\ )?)?@?([a-z_][\w.]*)\ ?(?=\()"
 _STRING = r""""((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'(?!\w)"""
 _THEN = r"(?:[,;.\ ]|→|->|=>|(?:and|then|next|followed\ by)\b)*"

@@ -27,6 +27,7 @@ def read_input(answer: str, buffers: Collection[str], example: str) -> list[tupl
     terms = Terms(scanner, buffers)
 
     def assignments() -> list[tuple[str, Term]]:
+        scanner.take(r"on\ a\ group\ of\ \d+\ lanes,")
         while not scanner.sees(_NAME) and scanner.take(_OPENING):
             pass
         scanner.take(rf"[({{\[](?=\ *{_NAME})")

@@ -163,6 +163,8 @@ class Terms:
         scanner.require_shallow()
         items: list[Term] = []
         while scanner.take(r"\n*") and not scanner.take(_CLOSING[bracket[0]]):
+            # A view may label what memory holds, as in {4 bytes; byte 0: 7}.
+            scanner.take(r"(?:[\d,]+\ bytes?;\ )?byte\ 0:" if not items else "")
             items.append(self.one())
             scanner.take(f"{BETWEEN}|;")
         return Group(bracket[0], tuple(items))
