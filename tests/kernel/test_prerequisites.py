@@ -146,3 +146,8 @@ def test_a_command_says_when_the_last_program_is_not_the_one_above(shell):
     assert "ran last" not in shell.run("%show").text
     run_all(shell, PAIR)
     assert "not the one above" in (text := shell.run("%show").text) and "%%ir careful" in text
+
+
+@pytest.mark.parametrize("command", ["%trace poison", "%trace x = undef", "%inputs x=1, poison"])
+def test_a_value_at_the_end_is_not_taken_for_a_program(shell, command):
+    run_all(shell, CAREFUL, command)

@@ -48,7 +48,7 @@ OPTIONS = {
 }
 RUN_OPTIONS = ("--input", "--semantics", "--engine", "--effort")
 # An input without names, as in `%trace 3 undef`, may end in one of these and not in a program.
-VALUE_WORDS = ("undef", "poison", "true", "false", "True", "False", "null", "nan", "inf", "any")
+_VALUE_WORDS = ("undef", "poison", "true", "false", "True", "False", "null", "nan", "inf", "any")
 # Their values may be several words, as in `--input x=3 y=4`.
 _SPECS = ("--input", "--semantics", "--traits")
 # What a caption may name, in order, each with its plural.
@@ -122,7 +122,8 @@ class Request:
                 kind = "pass or program" if keywords else "program"
                 raise self.session.missing(kind, word, known)
             return False
-        return not suggestion(word, keywords)
+        is_value = word in _VALUE_WORDS or " ".join(self.words[:-1]).endswith(("=", ","))
+        return not is_value and not suggestion(word, keywords)
 
     def take_level(self) -> str | None:
         """Remove the word that names a level of the optimizer, such as -O2, if there is one."""

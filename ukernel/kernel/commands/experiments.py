@@ -10,7 +10,7 @@ from ukernel.ir.errors import InvalidProgram, InvalidRequest
 from ukernel.ir.queries import ops_of
 from ukernel.ir.registry import Definition, all_ops, find_op, op_called
 from ukernel.ir.trait_overrides import CLAIMS, PRESETS, TraitOverrides
-from ukernel.kernel.command import VALUE_WORDS, Request, command, integer, names_in, one_input_in
+from ukernel.kernel.command import Request, command, integer, names_in, one_input_in
 from ukernel.passes import PASSES
 from ukernel.semantics.settings import Semantics
 from ukernel.views.diagnostics import rejection_view
@@ -133,7 +133,7 @@ def lint(request: Request) -> Iterator[Drawn]:
 )
 def lanes(request: Request) -> Iterator[Drawn]:
     """Draw who meets at each convergent op; of @src and @tgt, or with --after, side by side."""
-    program = request.take_program(VALUE_WORDS)
+    program = request.take_program()
     names = names_in(request.options.get("--after", ""))
     after = program.apply(request.passes(*names), traits=request.traits) if names else None
     input = one_input_in(" ".join(request.words))

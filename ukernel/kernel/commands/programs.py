@@ -11,15 +11,7 @@ from ukernel.api.obligations import for_any_function
 from ukernel.api.program import Program
 from ukernel.api.traces import Trace
 from ukernel.ir.errors import InvalidRequest, suggestion
-from ukernel.kernel.command import (
-    RUN_OPTIONS,
-    VALUE_WORDS,
-    Request,
-    command,
-    integer,
-    names_in,
-    one_input_in,
-)
+from ukernel.kernel.command import RUN_OPTIONS, Request, command, integer, names_in, one_input_in
 from ukernel.kernel.commands.cells import behaviors_of, comparisons, overview, single
 from ukernel.passes import PASSES
 from ukernel.semantics.settings import Semantics
@@ -199,7 +191,7 @@ def explore(request: Request) -> Iterator[object]:
 
 
 def _execution(request: Request) -> Trace:
-    program = single(request.take_program(VALUE_WORDS))
+    program = single(request.take_program())
     options = request.run_options(program)
     if request.words:
         request.subjects.pop("inputs", None)
