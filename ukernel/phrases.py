@@ -11,6 +11,8 @@ class Word:
 
     text: str
     kind: str
+    # It differs from what stands in its place in a result beside it.
+    is_marked: bool = False
 
 
 Phrase = Sequence[str | Word]

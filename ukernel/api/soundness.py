@@ -11,11 +11,11 @@ from ukernel.inputs.choices import InputChoice
 from ukernel.ir.errors import InvalidRequest, require_type
 from ukernel.phrases import Word
 from ukernel.semantics.settings import Semantics
+from ukernel.views.differences import side_by_side
 from ukernel.views.document import (
     Cell,
     Document,
     Paragraph,
-    SideBySide,
     Table,
     VerdictCell,
     VerdictGrid,
@@ -141,7 +141,7 @@ def compare_semantics(
     columns = _columns(semantics)
     each = [program.behaviors(inputs, semantics=s, engine=engine, effort=effort) for s in columns]
     titles = (f"Under {_column_title(column)}" for column in columns)
-    return Page([SideBySide([(t, b._document) for t, b in zip(titles, each, strict=True)])])
+    return Page([side_by_side([(t, b._document) for t, b in zip(titles, each, strict=True)])])
 
 
 def _columns(semantics: Iterable[Semantics | str]) -> list[Semantics | str]:

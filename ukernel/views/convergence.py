@@ -10,6 +10,7 @@ from ukernel.engines.tracing.execution import Execution
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.phrases import Phrase, Word
 from ukernel.views.code import code_line, difference, lines_in, listing
+from ukernel.views.differences import side_by_side
 from ukernel.views.document import (
     Cell,
     Document,
@@ -34,7 +35,11 @@ def pictures_view(executions: Sequence[Execution], at_fault: int | None = None) 
         return [title, *first]
     before, after = difference(*(list(each.executable.plans) for each in executions))
     code = SideBySide([("Before", [before]), ("After", [after])])
-    return [title, SideBySide([("Before", first), ("After", others[0])]), Fold("The code", [code])]
+    return [
+        title,
+        side_by_side([("Before", first), ("After", others[0])]),
+        Fold("The code", [code]),
+    ]
 
 
 def uniformity_view(analysis: UniformityAnalysis) -> Document:

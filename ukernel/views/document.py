@@ -79,6 +79,7 @@ class Tile:
     text: str
     kind: str
     tooltip: str = ""
+    is_marked: bool = False
 
 
 @record
@@ -114,7 +115,7 @@ class Grids:
 
 @record
 class Picture:
-    """An SVG drawing. `text` takes its place where there are no pictures."""
+    """An SVG drawing, lettered in 10 points. `text` takes its place where there are no pictures."""
 
     svg: str
     description: str

@@ -8,20 +8,28 @@ from html import escape
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from ukernel.views.style import BLUE, GREEN, PURPLE, tint
+from ukernel.views.style import BLUE, FAINT, GREEN, PURPLE, ink
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
 _LONGEST_LINE = 240
 _TYPES = r"\b(?:[if]\d+|index|void|label|ptr|half|float|double|(?:tensor|memref|vector)(?=<))\b"
-# For each kind of token, a pattern and a style.
+_HUES = {"blue": BLUE, "green": GREEN, "amber": (200, 125, 0), "purple": PURPLE}
+
+
+def _colored(hue: str, is_bold: bool = False) -> str:
+    """The class lets our JupyterLab extension color the text of a notebook that is not trusted."""
+    return f'class="ukernel-{hue}" style="{ink(_HUES[hue])}{";font-weight:700" * is_bold}"'
+
+
+# For each kind of token, a pattern and the attributes of its span.
 _IR_TOKENS = {
-    "name": (r'[%^@](?:"[^"]*"|[\w.$#-]+)', f"color:{tint(BLUE)}"),
-    "undef": (r"\bundef\b", f"color:{tint((200, 125, 0))};font-weight:700"),
-    "poison": (r"\bpoison\b", f"color:{tint(PURPLE)};font-weight:700"),
-    "type": (_TYPES, f"color:{tint(GREEN)}"),
-    "op": (r"(?:(?<== )|(?<=^))(?:[a-z]|Op[A-Z])[\w.]*(?![\w.:])", "font-weight:700"),
+    "name": (r'[%^@](?:"[^"]*"|[\w.$#-]+)', _colored("blue")),
+    "undef": (r"\bundef\b", _colored("amber", is_bold=True)),
+    "poison": (r"\bpoison\b", _colored("purple", is_bold=True)),
+    "type": (_TYPES, _colored("green")),
+    "op": (r"(?:(?<== )|(?<=^))(?:[a-z]|Op[A-Z])[\w.]*(?![\w.:])", 'style="font-weight:700"'),
 }
 
 
@@ -61,15 +69,15 @@ def _lexed(code: str, lexer: "Lexer") -> str:
     from pygments.token import Token, is_token_subtype
 
     styles = {
-        Token.Comment.Preproc: f"color:{tint(PURPLE)}",
-        Token.Comment.PreprocFile: f"color:{tint(GREEN)}",
-        Token.Comment: "opacity:0.65",
-        Token.String.Doc: "opacity:0.65",
-        Token.String: f"color:{tint(GREEN)}",
-        Token.Keyword: f"color:{tint(PURPLE)}",
-        Token.Operator.Word: f"color:{tint(PURPLE)}",
-        Token.Name.Function: f"color:{tint(BLUE)};font-weight:700",
-        Token.Name.Decorator: f"color:{tint(BLUE)};font-weight:700",
+        Token.Comment.Preproc: _colored("purple"),
+        Token.Comment.PreprocFile: _colored("green"),
+        Token.Comment: f'style="{FAINT}"',
+        Token.String.Doc: f'style="{FAINT}"',
+        Token.String: _colored("green"),
+        Token.Keyword: _colored("purple"),
+        Token.Operator.Word: _colored("purple"),
+        Token.Name.Function: _colored("blue", is_bold=True),
+        Token.Name.Decorator: _colored("blue", is_bold=True),
     }
     styled = (
         (next((styles[family] for family in styles if is_token_subtype(kind, family)), ""), text)
@@ -81,5 +89,5 @@ def _lexed(code: str, lexer: "Lexer") -> str:
     )
 
 
-def _span(style: str, html: str) -> str:
-    return f'<span style="{style}">{html}</span>' if style else html
+def _span(attributes: str, html: str) -> str:
+    return f"<span {attributes}>{html}</span>" if attributes else html

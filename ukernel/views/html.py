@@ -1,16 +1,18 @@
 """Draws a document as HTML. All text is escaped here, and code where it is highlighted."""
 
+import re
 from base64 import b64encode
 from html import escape
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 from ukernel.phrases import Phrase, Word
 from ukernel.views import document as parts
-from ukernel.views.document import Cell, Document, Part
+from ukernel.views.document import Cell, Document, Part, shortened
 from ukernel.views.highlighting import c_html, ir_html, python_html
 from ukernel.views.style import (
     AMBER,
     BLUE,
+    FAINT,
     GRAY,
     LOOKS,
     MONO,
@@ -25,18 +27,21 @@ _LONGEST_TEXT = 400
 _LONGEST_LINE = 68
 _LONGEST_ROW_NAME = 34
 _RULE = f"1px solid {tint(GRAY, 0.3)}"
-_SMALL = "font-size:0.92em;opacity:0.72"
+# JupyterLab's text has 14 pixels, and none of ours has fewer than 12.
+_EM, _LEAST_SCALE = 14, 0.91
+_SMALL = f"font-size:0.92em;{FAINT}"
+_MARK = f"box-shadow:0 0 0 2.5px {tint(RED)};font-weight:700"
 _CODE = f"{MONO};font-size:0.92em;white-space:pre"
 _FRAME = f"border:{_RULE};border-radius:4px"
 _PARAGRAPHS = {
     "body": "margin:6px 0",
     "heading": "margin:12px 0 4px;font-weight:600",
-    "note": f"margin:3px 0;{_SMALL}",
+    "note": "margin:3px 0;font-size:0.92em",
     "caveat": f"margin:4px 0;padding:2px 8px;border-left:3px solid {tint(AMBER)}",
 }
 _CODE_MARKS = {
     "": ("", ""),
-    "dim": ("", "opacity:0.45"),
+    "dim": ("", ""),
     "removed": ("−", f"background:{tint(AMBER, 0.16)}"),
     "added": ("+", f"background:{tint(BLUE, 0.16)}"),
     "culprit": ("⚠", f"background:{tint(RED, 0.16)}"),
@@ -64,6 +69,8 @@ def _text(text: str) -> str:
 
 def _part(part: Part) -> str:
     match part:
+        case parts.Paragraph(phrase, "note"):
+            return _box(_PARAGRAPHS["note"], _note(phrase))
         case parts.Paragraph(phrase, tone):
             return _box(_PARAGRAPHS[tone], _phrase(phrase))
         case parts.Banner(tone, headline, phrase):
@@ -94,10 +101,7 @@ def _part(part: Part) -> str:
         case parts.Picture("", _, text):
             return _box(f"{_CODE};margin:6px 0", escape(text))
         case parts.Picture(svg, description):
-            # An image shows even in a notebook that is not trusted; inline SVG does not.
-            source = "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
-            image = f'<img style="max-width:100%" alt="{_text(description)}" src="{source}">'
-            return _box("margin:6px 0", image)
+            return _box("margin:6px 0", _image(svg, description))
         case parts.VerdictGrid():
             return _verdict_grid(part)
         case parts.Timeline():
@@ -106,12 +110,40 @@ def _part(part: Part) -> str:
             return _box("margin:6px 0", _tree(part))
 
 
+def _image(svg: str, description: str) -> str:
+    """It grows with the page's text. For lack of room it shrinks a little, and then scrolls."""
+    size = re.search(r'width="([\d.]+)(pt)?"', svg)
+    assert size is not None
+    width = float(size[1]) * (4 / 3 if size[2] else 1) / _EM
+    style = f"width:{width:.1f}em;min-width:{width * _LEAST_SCALE:.1f}em;max-width:100%"
+    # An image shows even in a notebook that is not trusted; inline SVG does not.
+    source = "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
+    return f'<img style="{style}" alt="{_text(description)}" src="{source}">'
+
+
 def _grid(columns: str) -> str:
     return f"display:grid;grid-template-columns:{columns}"
 
 
 def _phrase(phrase: Phrase) -> str:
-    return "".join(_text(part) if isinstance(part, str) else _word(part) for part in phrase)
+    html = ""
+    for is_marked, run in groupby(phrase, lambda part: isinstance(part, Word) and part.is_marked):
+        words = "".join(_text(part) if isinstance(part, str) else _word(part) for part in run)
+        style = f"{_MARK};border-radius:5px;margin:0 3px"
+        html += f'<span title="This differs" style="{style}">{words}</span>' if is_marked else words
+    return html
+
+
+def _note(phrase: Phrase) -> str:
+    """Its words are faint, but its values keep their colors."""
+    texts = [
+        part.text if isinstance(part, Word) and part.kind == "note" else part for part in phrase
+    ]
+    runs = groupby(texts, lambda part: isinstance(part, Word) and part.kind in LOOKS)
+    return "".join(
+        _phrase([*run]) if is_value else _box(FAINT, _phrase([*run]), "span")
+        for is_value, run in runs
+    )
 
 
 def _word(word: Word) -> str:
@@ -177,8 +209,11 @@ def _verdict_cell(cell: parts.VerdictCell, title: str, left: float) -> str:
 
 def _code_line(line: parts.CodeLine) -> str:
     sign, style = _CODE_MARKS[line.mark]
-    number = _box("opacity:0.5;font-size:0.85em", str(line.number or ""), "span")
+    number = _box(_SMALL, str(line.number or ""), "span")
     code = f"{style};{_CODE};padding-right:12px"
+    colored = {"c": c_html, "ir": ir_html}.get(line.language, escape)
+    if line.mark == "dim":
+        code, colored = f"{code};{FAINT};font-style:italic", escape
     if len(line.code) > _LONGEST_LINE:
         # It wraps with a hanging indent, and so leaves room for the notes.
         hang = len(line.code) - len(line.code.lstrip()) + 4
@@ -188,7 +223,7 @@ def _code_line(line: parts.CodeLine) -> str:
     return (
         _box(f"{style};padding:0 4px 0 8px;text-align:right", number)
         + _box(f"{style};padding:0 4px", sign)
-        + _box(code, {"c": c_html, "ir": ir_html}.get(line.language, escape)(line.code))
+        + _box(code, colored(shortened(line.code, _LONGEST_TEXT)))
         + _box(f"{style};padding-right:8px", _cell(line.notes))
     )
 
@@ -205,7 +240,7 @@ def _mosaic(mosaic: parts.Mosaic) -> str:
         return _box(f"text-align:{side};padding:0 3px;min-width:1.5em;font-weight:600", _text(text))
 
     def tile(tile: parts.Tile) -> str:
-        style = f"{LOOKS[tile.kind].css};padding:0 3px"
+        style = f"{LOOKS[tile.kind].css};padding:0 3px" + f";{_MARK}" * tile.is_marked
         return f'<div title="{_text(tile.tooltip)}" style="{style}">{_text(tile.text)}</div>'
 
     cells = [edge(f"{down} ↓  {across} →" if down else across, "right"), *map(edge, tops)]
@@ -220,8 +255,8 @@ def _elements(grid: parts.Grid) -> str:
     def element(box: parts.Box) -> str:
         look = LOOKS.get(box.word.kind, LOOKS["kept"])
         text = f"{look.sign} {box.word.text}" if box.word.kind == "poison" else box.word.text
-        mark = f";box-shadow:0 0 0 2.5px {tint(RED)};font-weight:700" if box.is_marked else ""
-        caption = _box("font-size:0.8em;opacity:0.6", _text(box.caption)) if box.caption else ""
+        mark = f";{_MARK}" if box.is_marked else ""
+        caption = _box(_SMALL, _text(box.caption)) if box.caption else ""
         face = _box(f"{look.css};padding:1px 7px;min-width:1em{mark}", _text(text))
         return _box("", face + caption)
 
@@ -242,7 +277,7 @@ def _timeline(timeline: parts.Timeline) -> str:
         for at, cell in enumerate(row.cells or [None] * len(timeline.lanes)):
             band = "margin:0 2px;padding:3px;text-align:center;white-space:nowrap;flex:1"
             if cell is None:
-                band += ";opacity:0.4"
+                band += f";{FAINT}"
             else:
                 band += f";background:{tint(TEAL, 0.3) if row.meetings else tint(BLUE, 0.1)}"
             bar = "display:flex"
@@ -254,7 +289,7 @@ def _timeline(timeline: parts.Timeline) -> str:
             away = "⋮" if timeline.lanes[at] else "…"
             cells.append(_box(bar, _box(band, away if cell is None else _phrase(cell))))
     columns = f"max-content repeat({len(timeline.lanes)},max-content)"
-    return _box(f"{_grid(columns)};margin:6px 0;font-size:0.92em", "".join(cells))
+    return _box(f"{_grid(columns)};margin:6px 0", "".join(cells))
 
 
 def _tree(tree: parts.Tree) -> str:

@@ -250,7 +250,7 @@ class Canvas:
     def svg(self, width: float, height: float) -> str:
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}" height="{height:g}" '
-            'font-family="Helvetica,Arial,sans-serif" font-size="12">'
+            'font-family="Helvetica,Arial,sans-serif" font-size="10pt">'
             f'<rect width="100%" height="100%" rx="6" fill="#fff"/>{"".join(self._elements)}</svg>'
         )
 

@@ -13,12 +13,21 @@ MONO = "font-family:Menlo,Consolas,'DejaVu Sans Mono',monospace"
 
 GRAY, BLUE, AMBER = (128, 128, 128), (55, 132, 228), (225, 150, 0)
 PURPLE, RED, GREEN, TEAL = (160, 85, 215), (215, 48, 48), (40, 160, 80), (0, 160, 165)
+# Text that recedes, and still has a contrast of 4.5. It must not be nested, or colored.
+FAINT = "opacity:0.72"
 
 Color = tuple[int, int, int]
 
 
 def tint(color: Color, opacity: float = 1) -> str:
     return f"rgba({color[0]},{color[1]},{color[2]},{opacity})"
+
+
+def ink(color: Color) -> str:
+    """A color for text. None has a contrast of 4.5 on both white and black, so this leans toward
+    the color of the page's own text. A notebook that is not trusted drops it.
+    """
+    return "color:color-mix(in srgb,currentColor 35%,#{:02x}{:02x}{:02x})".format(*color)
 
 
 @record

@@ -20,15 +20,18 @@ def _on_white(color: Color, opacity: float = 1) -> str:
     return "#" + "".join(f"{round(255 - (255 - part) * opacity):02x}" for part in color)
 
 
-INK, _FAINT, _LINE = "#1f2328", "#59636e", "#6e7781"
+INK, _FAINT, _LINE = "#1f2328", "#505a64", "#6e7781"
+# Dark enough for text, and under white text.
+_DEEP_BLUE, _DEEP_RED = "#1a5fb4", "#b42020"
 # Courier at 10 points is the one font that measures the same everywhere.
 _CODE_FONT, _TEXT_FONT = "Courier", "Arial,Liberation Sans,Helvetica"
-_CODE_WIDTH = 46
+# Where code wraps, in characters. The later ones are for graphs that would be too wide.
+CODE_WIDTHS = (46, 36, 28, 22)
 # The fill of a box's title, and the color and width of its outline.
 _BOXES = {
     "": ("#eef1f5", _LINE, 1),
     "ghost": ("#ffffff", _LINE, 1),
-    "chosen": (_on_white(BLUE), _on_white(BLUE), 2),
+    "chosen": (_DEEP_BLUE, _DEEP_BLUE, 2),
     "shaded": (_on_white(BLUE, 0.22), _on_white(BLUE), 2),
     "path": (_on_white(RED, 0.14), _on_white(RED), 2),
 }
@@ -36,13 +39,13 @@ _ROWS = {"removed": AMBER, "added": BLUE, "moved": PURPLE, "defined": GREEN, "us
 _ARROWS: dict[str, dict[str, str]] = {
     "": {},
     "tree": {"arrowhead": "none", "arrowtail": "none", "penwidth": "1.4"},
-    "back": {"color": _on_white(BLUE), "fontcolor": _on_white(BLUE), "style": "dashed,bold"},
+    "back": {"color": _on_white(BLUE), "fontcolor": _DEEP_BLUE, "style": "dashed,bold"},
     "ghost": {"style": "dotted"},
-    "path": {"color": _on_white(RED), "fontcolor": _on_white(RED), "penwidth": "2.8"},
+    "path": {"color": _on_white(RED), "fontcolor": _DEEP_RED, "penwidth": "2.8"},
 }
 
 
-def to_dot(diagrams: Sequence[Diagram]) -> str:
+def to_dot(diagrams: Sequence[Diagram], code_width: int = CODE_WIDTHS[0]) -> str:
     """Several diagrams become clusters of one graph."""
     import graphviz
 
@@ -53,29 +56,33 @@ def to_dot(diagrams: Sequence[Diagram]) -> str:
         edge_attr={**text, "fontcolor": _FAINT, "color": _LINE, "arrowsize": "0.7"},
     )
     if len(diagrams) == 1:
-        _draw(graph, diagrams[0], "n")
+        _draw(graph, diagrams[0], "n", code_width)
         return str(graph.source)
     for index, diagram in enumerate(diagrams):
         with graph.subgraph(name=f"cluster_{index}") as panel:
             panel.attr(label=f"<{_text(diagram.title)}>", color="none")
-            _draw(panel, diagram, f"p{index}n")
+            _draw(panel, diagram, f"p{index}n", code_width)
     return str(graph.source)
 
 
-def _draw(graph: graphviz.Digraph, diagram: Diagram, prefix: str) -> None:
+def _draw(graph: graphviz.Digraph, diagram: Diagram, prefix: str, code_width: int) -> None:
     # Nodes are numbered, so that no name from a program is ever read as DOT.
     names = {box.key: f"{prefix}{index}" for index, box in enumerate(diagram.boxes)}
-    _draw_boxes(graph, diagram.boxes, names, 0)
+    _draw_boxes(graph, diagram.boxes, names, 0, code_width)
     for arrow in diagram.arrows:
         _draw_arrow(graph, arrow, names)
 
 
 def _draw_boxes(
-    graph: graphviz.Digraph, boxes: Sequence[Box], names: Mapping[Hashable, str], depth: int
+    graph: graphviz.Digraph,
+    boxes: Sequence[Box],
+    names: Mapping[Hashable, str],
+    depth: int,
+    code_width: int,
 ) -> None:
     for box in boxes:
         if len(box.frames) == depth:
-            graph.node(names[box.key], f"<{_table(box)}>")
+            graph.node(names[box.key], f"<{_table(box, code_width)}>")
     for frame in dict.fromkeys(box.frames[depth] for box in boxes if len(box.frames) > depth):
         inside = [box for box in boxes if box.frames[depth : depth + 1] == (frame,)]
         with graph.subgraph(name=f"cluster_{names[inside[0].key]}_{depth}") as cluster:
@@ -87,7 +94,7 @@ def _draw_boxes(
                 fillcolor=_on_white(BLUE, min(0.05 * (depth + 1), 0.2)),
                 fontcolor=_FAINT,
             )
-            _draw_boxes(cluster, inside, names, depth + 1)
+            _draw_boxes(cluster, inside, names, depth + 1, code_width)
 
 
 def _draw_arrow(graph: graphviz.Digraph, arrow: Arrow, names: Mapping[Hashable, str]) -> None:
@@ -109,7 +116,7 @@ def _font(text: str, color: str, face: str = _TEXT_FONT) -> str:
     return f'<FONT FACE="{face}" COLOR="{color}">{text}</FONT>'
 
 
-def _table(box: Box) -> str:
+def _table(box: Box, code_width: int) -> str:
     fill, outline, width = _BOXES[box.look]
     ink, faint = ("#ffffff", "#ffffff") if box.look == "chosen" else (INK, _FAINT)
     title = _text(box.title)
@@ -126,7 +133,7 @@ def _table(box: Box) -> str:
     size = f'CELLPADDING="{5 - width}" WIDTH="{48 - 2 * width}"'
     cells = [f'<TD ALIGN="{side}" BGCOLOR="{fill}" {size}>{title}</TD>']
     has_signs = any(isinstance(row, Row) and SIGNS[row.mark] for row in box.rows)
-    cells += [cell for row in box.rows for cell in _cells(row, side, has_signs)]
+    cells += [cell for row in box.rows for cell in _cells(row, side, has_signs, code_width)]
     style = ' STYLE="dashed"' if box.look == "ghost" else ""
     return (
         f'<TABLE BORDER="{width}" COLOR="{outline}" BGCOLOR="#ffffff" CELLBORDER="0" '
@@ -136,9 +143,9 @@ def _table(box: Box) -> str:
     )
 
 
-def _cells(row: Row | Box, side: str, has_signs: bool) -> Iterator[str]:
+def _cells(row: Row | Box, side: str, has_signs: bool, code_width: int) -> Iterator[str]:
     if isinstance(row, Box):
-        yield f'<TD CELLPADDING="6">{_table(row)}</TD>'
+        yield f'<TD CELLPADDING="6">{_table(row, code_width)}</TD>'
         return
     if row.mark == "note":
         yield f'<TD ALIGN="{side}">{_font(f"&nbsp;{_text(row.text)}&nbsp;", _FAINT)}</TD>'
@@ -148,10 +155,11 @@ def _cells(row: Row | Box, side: str, has_signs: bool) -> Iterator[str]:
     margin = f"{SIGNS[row.mark]:2}" if has_signs else ""
     lines = wrap(
         row.text,
-        _CODE_WIDTH,
+        code_width,
         initial_indent=margin,
         subsequent_indent=" " * (len(margin) + 4),
         break_on_hyphens=False,
+        break_long_words=any(len(word) > CODE_WIDTHS[1] for word in row.text.split()),
     )
     for line in lines:
         code = _font(_text(line).replace(" ", "&nbsp;"), INK, _CODE_FONT)

@@ -10,14 +10,16 @@ from ukernel.views.document import Document, Paragraph, Part, Picture, SideBySid
 from ukernel.views.graphs import control_flow
 from ukernel.views.graphs.changes import Marks, changes
 from ukernel.views.graphs.diagram import Diagram, as_text, some, summarized
-from ukernel.views.graphs.dot import INK, to_dot
+from ukernel.views.graphs.dot import CODE_WIDTHS, INK, to_dot
 from ukernel.views.graphs.flow import FlowGraph
 from ukernel.views.graphs.layout import NoLayout, lay_out
 from ukernel.views.text import printable
 from ukernel.views.words import sentence
 
 _TITLE_HEIGHT, _GAP = 22, 16
-_FEW_BOXES = 10
+# In points: what fits in a notebook on a projector of 1280 pixels, zoomed to 150%.
+_WIDEST = 520
+_SIZE = re.compile(r'<svg width="([\d.]+)pt" height="([\d.]+)pt"')
 
 
 @record
@@ -28,25 +30,18 @@ class Figure:
 
     def document(self, with_pictures: bool = True) -> Document:
         parts: list[Part] = [Paragraph([self.heading], "heading")] if self.heading else []
-        # Small diagrams share one image. Large ones each get their own, or they would shrink.
-        if len(self.diagrams) == 1 or all(len(d.boxes) <= _FEW_BOXES for d in self.diagrams):
-            parts += self._picture(with_pictures)
-        else:
-            singles = [(each.title, Figure("", [each])) for each in self.diagrams]
-            parts += [SideBySide([(title, one._picture(with_pictures)) for title, one in singles])]
-        return parts + [Paragraph([caption], "note") for caption in self.captions]
-
-    def _picture(self, is_wanted: bool) -> Document:
-        """The picture carries a text form too, which is shown if there is no Graphviz."""
-        texts = [as_text(summarized(diagram)) for diagram in self.diagrams]
-        titles = [diagram.title for diagram in self.diagrams]
-        if len(texts) > 1:
-            texts = [f"{title}\n{text}" for title, text in zip(titles, texts, strict=True)]
-        picture = Picture("", "; ".join(titles), "\n\n".join(texts))
+        # Each diagram is an image of its own, so that they stack where they do not fit in a row.
+        pictures = [Picture("", each.title, as_text(summarized(each))) for each in self.diagrams]
+        caveats = []
         try:
-            return [replace(picture, svg=self.svg) if is_wanted else picture]
+            if with_pictures:
+                drawn = zip(pictures, map(_drawing, self.diagrams), strict=True)
+                pictures = [replace(picture, svg=svg) for picture, svg in drawn]
         except NoLayout as error:
-            return [picture, Paragraph([sentence(error.message)], "caveat")]
+            caveats = [Paragraph([sentence(error.message)], "caveat")]
+        row = SideBySide([(picture.description, [picture]) for picture in pictures])
+        parts += [row] if pictures[1:] else pictures
+        return [*parts, *caveats, *(Paragraph([caption], "note") for caption in self.captions)]
 
     @property
     def dot(self) -> str:
@@ -54,12 +49,12 @@ class Figure:
 
     @property
     def svg(self) -> str:
-        pictures = [lay_out(to_dot([summarized(diagram)])) for diagram in self.diagrams]
+        pictures = list(map(_drawing, self.diagrams))
         if len(pictures) == 1:
             return pictures[0]
         left, bottom, content = 0.0, 0.0, ""
         for diagram, picture in zip(self.diagrams, pictures, strict=True):
-            size = re.match(r'<svg width="([\d.]+)pt" height="([\d.]+)pt"', picture)
+            size = _SIZE.match(picture)
             assert size is not None
             width, height = float(size[1]), float(size[2])
             room = max(width, 6.5 * len(diagram.title))
@@ -75,6 +70,18 @@ class Figure:
             f'height="{bottom:g}pt" viewBox="0 0 {left - _GAP:g} {bottom:g}">'
             f'<rect width="100%" height="100%" rx="5" fill="#fff"/>{content}</svg>'
         )
+
+
+def _drawing(diagram: Diagram) -> str:
+    """Its code is wrapped more and more tightly, until the drawing fits."""
+    diagram, svg = summarized(diagram), ""
+    # Wrapping cannot save a graph that is far too wide, and large graphs are slow to lay out.
+    for code_width in CODE_WIDTHS:
+        svg = lay_out(to_dot([diagram], code_width))
+        size = _SIZE.match(svg)
+        if size is None or not _WIDEST < float(size[1]) < 2 * _WIDEST:
+            break
+    return svg
 
 
 @record
