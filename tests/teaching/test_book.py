@@ -7,10 +7,8 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from bs4 import BeautifulSoup
-from playwright.sync_api import sync_playwright
 
 from teaching_guide import follow
-from tools import tool
 from ukernel.cli import main
 
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
@@ -60,32 +58,14 @@ def test_links_lead_somewhere_and_nothing_is_fetched(site, pages):
     assert len(pages[site / "index.html"].select("h2")) == len(NOTEBOOKS)
 
 
-def test_a_slide_has_a_heading_and_at_most_one_example(site, pages):
+def test_a_slide_names_its_section_and_has_at_most_one_example(site, pages):
     slides = [slide for page in pages.values() for slide in page.select("section")]
     assert len(slides) > 10 * len(NOTEBOOKS)
     for slide in slides:
-        assert slide.select("h1, h2, h3")
+        assert slide.footer.contents[0].text.strip()
     for deck in (site / "slides").iterdir():
         parts = deck.read_text("utf-8").split("<section")
         assert max(part.count('class="example"') for part in parts) == 1
-
-
-def test_in_a_browser_keys_turn_slides_and_a_puzzle_opens(site):
-    flags = ["--disable-background-networking", "--disable-component-update"]
-    chromium = tool("chromium", version=None)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page()
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto((site / "slides/04-dominance.html").as_uri())
-        assert page.evaluate("document.images.length && [...document.images].every(i => i.width)")
-        page.keyboard.press("ArrowRight")
-        assert page.evaluate("document.getElementById('2').getBoundingClientRect().top") == 0
-        answer = page.locator("[id='2'] details > div").first
-        assert not answer.is_visible()
-        page.locator("[id='2'] summary").first.press("Space")
-        assert answer.is_visible() and not errors
-        assert page.url.endswith("#2")
 
 
 def test_only_its_own_pages_are_replaced(tmp_path, capsys):

@@ -261,7 +261,7 @@ def test_a_huge_graph_is_summarized(kind, blocks, ops):
 @pytest.mark.draws_graphs
 def test_only_the_image_depends_on_the_layout(monkeypatch):
     def stripped():
-        return re.sub(r"base64,[^\"]*", "", LOOP.graph("dom")._repr_html_())
+        return re.sub(r"base64,[^>]*", "", LOOP.graph("dom")._repr_html_())
 
     real = stripped()
     other = '<svg width="9000pt" height="1pt"></svg>'

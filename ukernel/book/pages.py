@@ -135,20 +135,24 @@ def _deck(lesson: Lesson, live: str) -> str:
     slides = slides_of(lesson)
     links = (live and _link(f"../{live}", "Run this lesson")) + _link("../index.html", "Contents")
     body = "".join(_slide(slide, at, len(slides), links) for at, slide in enumerate(slides, 1))
-    script = (_HERE / "slides.js").read_text(encoding="utf-8")
+    script = "".join((_HERE / name).read_text("utf-8") for name in ("fitting.js", "slides.js"))
     return _page(lesson.title, "deck", f"{body}<script>{script}</script>")
 
 
 def _slide(slide: Slide, number: int, count: int, links: str) -> str:
     prose = "".join(each.html for each in slide.prose)
+    example = _example(slide.example) if slide.example else ""
+    afterword = f'<div class="afterword">{slide.afterword}</div>' if slide.afterword else ""
+    content = f'<div class="content"><div class="prose">{prose}</div>{example}{afterword}</div>'
     # A link to a section leads to the chapter, which has room for all of it.
-    prose = re.sub(r'href="(?=[\w.-]+\.html#)', 'href="../', prose)
-    if not slide.prose or not slide.prose[0].heading:
-        prose = f'<h2 class="continued">{escape(slide.section.replace("`", ""))}</h2>{prose}'
-    example = _example(slide.example) + slide.afterword if slide.example else ""
-    keys = "The arrow keys turn the slides. " if number == 1 else ""
-    footer = f"<footer>{keys}{links} {number} / {count}</footer>"
-    content = f'<div class="content"><div class="prose">{prose}</div>{example}</div>'
+    content = re.sub(r'href="(?=[\w.-]+\.html#)', 'href="../', content)
+    about = "The arrow keys turn the slides." if number == 1 else slide.section.replace("`", "")
+    footer = (
+        f'<footer><span class="about">{escape(about)}</span>{links}'
+        '<button aria-label="Back" value="-1">‹</button>'
+        f'<span>{number}<span class="part"></span> / {count}</span>'
+        '<button aria-label="Next" value="1">›</button></footer>'
+    )
     return f'<section id="{number}"><div class="frame">{content}</div>{footer}</section>\n'
 
 

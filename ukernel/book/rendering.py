@@ -93,14 +93,21 @@ def _pieces(cell: Mapping[str, Any]) -> Iterator[Prose | Example]:
 
 
 def _sections(text: str) -> list[str]:
-    """A cell of prose, cut before each heading."""
+    """A cell of prose, cut before each heading and after a fold with which it begins."""
     sections, is_fenced = [""], False
     for line in text.splitlines(keepends=True):
         is_fenced ^= line.startswith("```")
         if not is_fenced and _HEADING.match(line):
             sections.append("")
         sections[-1] += line
-    return [section for section in sections if section.strip()]
+        if sections[-1].lstrip().startswith("<details") and _is_closed(sections[-1]):
+            sections.append("")
+    return [section.lstrip("\n") for section in sections if section.strip()]
+
+
+def _is_closed(text: str) -> bool:
+    is_balanced = text.count("<details") == text.count("</details>")
+    return is_balanced and text.rstrip().endswith("</details>")
 
 
 def _example(source: str, outputs: list[Mapping[str, Any]]) -> Example:

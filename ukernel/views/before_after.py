@@ -14,7 +14,8 @@ from ukernel.rewriting.remarks import Remark
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.values import Poison, Undefined
 from ukernel.views.contrast import Contrast
-from ukernel.views.document import Cell, Document, Paragraph, SideBySide, Table
+from ukernel.views.differences import contrasted, side_by_side
+from ukernel.views.document import Cell, Document, Paragraph, Table
 from ukernel.views.grids import difference_view
 from ukernel.views.input_groups import InputGroups
 from ukernel.views.lane_timeline import lanes_to_show
@@ -59,7 +60,7 @@ def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Docu
     return [
         *input_view(theirs, [title], comparison.irrelevant_arguments, plain),
         *difference_view(ours.behavior, comparison.witness.behavior, Notation(ours.domain.signed)),
-        SideBySide([(titles[0], source), (titles[1], target)]),
+        side_by_side([(titles[0], source), (titles[1], target)]),
     ]
 
 
@@ -142,12 +143,16 @@ def _key(changes: BehaviorChanges, exact: bool) -> Hashable:
 
 def _aligned(changes: BehaviorChanges, notation: Notation) -> Iterator[list[Cell]]:
     """For one input, a row for each kind of change: the source's behaviors, and the target's."""
+    allowed = [*changes.removed, *changes.narrowed, *changes.kept]
     if changes.added:
-        allowed = [*changes.removed, *changes.narrowed, *changes.kept]
         notation = Contrast.between(allowed, changes.added, notation)
 
     def row(ours: Collection[Behavior], change: str, theirs: Collection[Behavior]) -> list[Cell]:
         before, after = behavior_lines(ours, notation), behavior_lines(theirs, notation)
+        if change == "added":
+            after = contrasted(behavior_lines(allowed, notation), after)[1]
+        elif change == "removed":
+            before = contrasted(before, behavior_lines(changes.added, notation))[0]
         return [before, [[Word(change, change)]], [["the same"]] if change == "kept" else after]
 
     if changes.kept:

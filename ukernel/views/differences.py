@@ -6,9 +6,9 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from ukernel.phrases import Phrase, Word
-from ukernel.views.document import Cell, Document, Mosaic, Paragraph, Part, SideBySide, Table
+from ukernel.views.document import Cell, Document, Mosaic, Paragraph, Part, SideBySide, Table, Tile
 
-OUTCOME = "Outcome: "
+_OUTCOME = "Outcome: "
 # UB and the other endings stand out by themselves.
 _VALUES = ("number", "choice", "undef", "poison", "event")
 _MOST_COMPARED = 12
@@ -53,9 +53,7 @@ def _values(line: Phrase) -> list[Word]:
 
 def _differing(ours: Sequence[Word], theirs: Sequence[Word]) -> set[int]:
     if len(ours) == len(theirs):
-        return {
-            at for at, (one, other) in enumerate(zip(ours, theirs, strict=True)) if one != other
-        }
+        return {at for at, word in enumerate(ours) if word != theirs[at]}
     blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
     shared = {at for start, _, size in blocks for at in range(start, start + size)}
     return set(range(len(ours))) - shared
@@ -77,20 +75,20 @@ def side_by_side(columns: Sequence[tuple[str, Document]]) -> SideBySide:
 def _marked(part: Part, rival: Document) -> Part:
     for other in rival:
         match part, other:
-            case Paragraph(ours), Paragraph(theirs) if OUTCOME in ours and OUTCOME in theirs:
-                return replace(part, phrase=_against(ours, [theirs]))  # type: ignore[call-arg]
-            case Table(header, rows), Table() if header == other.header:
-                return Table(header, [_marked_row(row, other) for row in rows])
-            case Mosaic(across, down), Mosaic() if (across, down) == (other.across, other.down):
-                pairs = (
-                    zip(*rows, strict=True) for rows in zip(part.tiles, other.tiles, strict=True)
-                )
-                tiles = [
-                    [replace(a, is_marked=(a.text, a.kind) != (b.text, b.kind)) for a, b in row]
-                    for row in pairs
-                ]
-                return Mosaic(across, down, tiles)
+            case Paragraph(ours, tone), Paragraph(theirs) if (
+                _OUTCOME in ours and _OUTCOME in theirs
+            ):
+                return Paragraph(_against(ours, [theirs]), tone)
+            case Table(header, rows), Table() as table if header == table.header:
+                return Table(header, [_marked_row(row, table) for row in rows])
+            case Mosaic() as a, Mosaic() as b if (a.across, a.down) == (b.across, b.down):
+                return replace(a, tiles=list(map(_marked_tiles, a.tiles, b.tiles)))
     return part
+
+
+def _marked_tiles(ours: Sequence[Tile], theirs: Sequence[Tile]) -> list[Tile]:
+    pairs = zip(ours, theirs, strict=True)
+    return [replace(a, is_marked=(a.text, a.kind) != (b.text, b.kind)) for a, b in pairs]
 
 
 def _marked_row(row: Sequence[Cell], rival: Table) -> Sequence[Cell]:

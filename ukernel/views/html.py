@@ -118,7 +118,7 @@ def _image(svg: str, description: str) -> str:
     style = f"width:{width:.1f}em;min-width:{width * _LEAST_SCALE:.1f}em;max-width:100%"
     # An image shows even in a notebook that is not trusted; inline SVG does not.
     source = "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
-    return f'<img style="{style}" alt="{_text(description)}" src="{source}">'
+    return f'<img alt="{_text(description)}" src="{source}" style="{style}">'
 
 
 def _grid(columns: str) -> str:

@@ -12,6 +12,7 @@ from ukernel.semantics.notation import MOST_LANES_SHOWN
 from ukernel.semantics.objects import FIRST_OBJECT, usual_address
 from ukernel.semantics.values import Datum, Number, Poison, Undefined
 from ukernel.views.contrast import Contrast, idle_inputs
+from ukernel.views.differences import contrasted
 from ukernel.views.families import families
 from ukernel.views.words import domain_phrase, limit_sentences
 
@@ -183,19 +184,18 @@ def _fault(comparison: Comparison, witness: Witness) -> Phrase:
         who, whose = f"lane {lane} of the target", "In the source it"
     notation = Contrast.between(ours, [point], Notation(domain.signed, idle=idle))
     point, input = notation.essence(point), notation.input(witness.input)
-    phrase = [
-        *(["With ", *input, f", {who}"] if input else [who.capitalize()]),
-        " can ",
-        *_action(point, _Pointed(notation.signed)),
-    ]
+    options = families(ours) if ours.is_exact and len(ours) <= 4096 else []
+    if len(options) > 2 or any(len(notation.parts(option.events)) > 4 for option in options):
+        options = []
+    actions = dict.fromkeys(tuple(_action(notation.essence(o), notation)) for o in options)
+    allowed, (done,) = contrasted(list(actions), [_action(point, _Pointed(notation.signed))])
+    phrase = [*(["With ", *input, f", {who}"] if input else [who.capitalize()]), " can ", *done]
     if reasons := "; ".join(
         behaviors.because(cause) for cause in behaviors.causes_in(point) if cause.line
     ):
         phrase += [f" ({reasons})"]
-    options = families(ours) if ours.is_exact and len(ours) <= 4096 else []
-    if 0 < len(options) <= 2 and all(len(notation.parts(option.events)) <= 4 for option in options):
-        actions = dict.fromkeys(tuple(_action(notation.essence(o), notation)) for o in options)
-        return [*phrase, f". {whose} can only ", *joined(", or ", actions), "."]
+    if allowed:
+        return [*phrase, f". {whose} can only ", *joined(", or ", allowed), "."]
     return [*phrase, ". No execution of the source allows that."]
 
 

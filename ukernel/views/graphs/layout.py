@@ -113,8 +113,8 @@ def _tidied(svg: str) -> str:
     style = (
         "<style>text{font-family:Arial,'Liberation Sans',Helvetica,sans-serif}"
         ".code{font-family:Menlo,'DejaVu Sans Mono','Liberation Mono','Courier New',monospace}"
-        ".name{fill:#1f65b8}.op{font-weight:bold}"
-        ".undef{fill:#a86800;font-weight:bold}.poison{fill:#8b3fc4;font-weight:bold}</style>"
+        ".name{fill:#1a5aa8}.op{font-weight:bold}"
+        ".undef{fill:#855000;font-weight:bold}.poison{fill:#7830b0;font-weight:bold}</style>"
     )
     return svg.replace(">", ">" + style + _PAPER, 1)
 
