@@ -12,6 +12,13 @@ import ukernel
 
 HERE = Path(__file__).parent
 
+TICKET = """\
+int has_next(int ticket) {
+  if (ticket + 1 < ticket)
+    return 0;  // the counter has wrapped around
+  return 1;
+}
+"""
 DOUBLE = """\
 define i3 @double(i3 %x) {
   %r = mul i3 %x, 2
@@ -51,6 +58,7 @@ def main() -> None:
     loop.graph("dom").save(HERE / "dominators.svg")
     loop.apply("licm").graph("cfg", before=loop).save(HERE / "licm.svg")
     views = {
+        "deleted-test": ukernel.check_pipeline(ukernel.compile_c(TICKET, name="ticket")),
         "miscompilation": ukernel.check(double, double.apply("double-to-add")),
         "behaviors": ukernel.parse(QUOTIENT).behaviors(),
     }

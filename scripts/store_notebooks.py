@@ -6,15 +6,19 @@ It also stores what clang prints for their C, so that they run without a compile
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import nbformat
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
+from ukernel.course.c_programs import OnC
+from ukernel.course.catalog import EXERCISES
 from ukernel.frontends.store import FOLDER, RECORDING
 
 LESSONS = Path(__file__).parent.parent / "notebooks"
@@ -33,10 +37,20 @@ def store(path: Path) -> None:
     )
     with TemporaryDirectory() as recorded:
         client.execute(env={**os.environ, RECORDING: recorded})
+        _record_exercises(notebook, recorded)
         if path.resolve().parent == LESSONS.resolve():
             _keep_compiled(Path(recorded), FOLDER / path.stem)
     _keep_only_what_lasts(notebook)
     nbformat.write(notebook, path)  # type: ignore[no-untyped-call]
+
+
+def _record_exercises(notebook: NotebookNode, folder: str) -> None:
+    """A starter is never compiled. But an input or a line should be judged with no compiler."""
+    text = "\n".join(cell.source for cell in notebook.cells)
+    with patch.dict(os.environ, {RECORDING: folder}):
+        for id in re.findall(r"(?m)^%%answer (\S+)", text):
+            if isinstance(task := EXERCISES.get(id), OnC):
+                task.check(task.answer)
 
 
 def _keep_compiled(recorded: Path, folder: Path) -> None:

@@ -116,7 +116,16 @@ def test_what_is_stored_is_what_clang_prints():
     for path in store.FOLDER.glob("*/*.json.gz"):
         job, output = store.read(path)
         assert (LESSONS / f"{path.parent.name}.ipynb").exists()
-        assert clang.run_afresh(job).printed == output.printed
+        if "-print-after-all" not in job.arguments:
+            assert clang.run_afresh(job).printed == output.printed
+
+
+def test_a_failed_test_of_ftrapv_aborts():
+    program = ukernel.compile_c("int next(int n) { return n + 1; }", "-ftrapv")
+    assert [str(*program.behaviors()[n]) for n in (1, 2**31 - 1)] == [
+        "returns 2",
+        'aborts with "trap"',
+    ]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -214,7 +214,7 @@ def test_the_command_and_the_explorer():
     explorer._stepping.back.click()
     assert "What allows it" not in explorer._view.value
     explorer._skip.click()
-    assert explorer._menu.index == shown.turning_point.number
+    assert "★" in explorer._menu.label
 
 
 def test_stored_steps_are_small_and_need_no_compiler(tmp_path, monkeypatch):

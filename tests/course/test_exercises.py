@@ -32,6 +32,11 @@ def with_body(id, body):
 
 # For each exercise, a mistake that a learner could well make, and what they must be told.
 MISTAKES = {
+    "c-input-padding": ("size = INT_MAX - 7", "has no UB. It returns 2147483640"),
+    "c-line-checksum": ("line 9", "not on line 9"),
+    "c-input-shared-bill": ("bill = 1, guests = 0", "has no UB"),
+    "c-repair-late-test": (edited("c-repair-late-test", "<= 0", "< 0"), "A right one returns 0"),
+    "c-repair-capped-sum": (edited("c-repair-capped-sum", "bonus < 0 && ", ""), "still has UB"),
     "predict-unspecified-remainder": ("returns one of {0..7}", "No execution does this"),
     "break-lowered-distance": ("a = 0, b = 128", "the source allows"),
     "traits-own-ops": ("toy.scale=pure toy.first=no-effects", "it reads %buffer"),

@@ -106,8 +106,8 @@ def test_only_the_bytes_of_pictures_are_sanitized():
 
 def test_changing_the_meaning_of_an_op_fails_nbval(tmp_path):
     tour = nbformat.read(FOLDER / "00-tour.ipynb", as_version=4)
-    tour.cells = [next(cell for cell in tour.cells if cell.cell_type == "code")]
-    assert " mul " in tour.cells[0].source
+    tour.cells = [next(cell for cell in tour.cells if " mul " in cell.source)]
+    assert tour.cells[0].cell_type == "code"
     nbformat.write(tour, tmp_path / "tour.ipynb")
     shutil.copy(SANITIZE, tmp_path)
     patch = tmp_path / "patch"

@@ -42,7 +42,7 @@ def export(folder, text=OWN, *more):
 
 
 def test_the_problems_cover_every_lesson_and_kind():
-    assert {each["lesson"] for each in TEMPLATES.values()} == {*range(1, 13), 14, 15, 16}
+    assert {each["lesson"] for each in TEMPLATES.values()} == set(range(1, 17))
     assert {each["kind"] for each in TEMPLATES.values()} == set(KINDS)
     assert all(each["vary"] for each in TEMPLATES.values())
 

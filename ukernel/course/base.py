@@ -161,7 +161,7 @@ class Exercise(Drawn, ABC):
         except UkernelError as error:
             feedback = self._refusal("wrong" if read_as else "unreadable", error)
         advice = prose(self._if_undecided) if feedback.grade == "undecided" else []
-        reason = [*feedback._reason, *([" ", *advice] if advice else [])]
+        reason = [*feedback._reason, *([" ", *advice] if plain(advice) else [])]
         return Feedback(feedback.grade, reason, feedback._evidence, read_as)
 
     def _attempt(self, answer: str) -> Attempt:

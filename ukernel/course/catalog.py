@@ -8,7 +8,7 @@ from ukernel.ir.errors import InvalidRequest, suggestion
 # The files in exercises/, in the order of the course.
 _LESSONS = """
     tour sets undef poison dominance speculation conflicts purity guards validity crossing
-    convergence passes gallery memory_gallery pointers loops design
+    convergence passes gallery memory_gallery c pointers loops design
 """
 EXERCISES: dict[str, Exercise] = {
     each.id: each

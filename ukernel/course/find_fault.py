@@ -22,6 +22,7 @@ from ukernel.inputs.domain import Domain, Input, domain_of, one_input
 from ukernel.inputs.notation import Notation
 from ukernel.inputs.samples import telling_input
 from ukernel.ir.errors import InvalidRequest
+from ukernel.ir.nodes import Function
 from ukernel.ir.types import POINTER
 from ukernel.passes import Pass
 from ukernel.phrases import plain
@@ -50,9 +51,13 @@ class FindInput(Exercise):
         reason = "On that input the source allows whatever the target can do."
         return Feedback("wrong", [reason], changes_view(report._comparison))
 
-    def _read(self, answer: str) -> Attempt:
+    def _sides(self) -> tuple[Program, Function, Function]:
+        """The program, and the two functions whose input is wanted."""
         pair = parse(self.given)
-        source, target = pair["src"]._function, pair["tgt"]._function
+        return pair, pair["src"]._function, pair["tgt"]._function
+
+    def _read(self, answer: str) -> Attempt:
+        pair, source, target = self._sides()
         semantics = pair._semantics(self.semantics, "source")
         domain = domain_of([source, target], semantics, self.inputs, target)
         example = ", ".join(f"{name} = 1" for name in domain.parameters) or "@g = 1"

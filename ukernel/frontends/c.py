@@ -1,10 +1,12 @@
 """Compiles C to the LLVM IR that ukernel judges."""
 
 import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ukernel.frontends.clang import HEADERS_NAME, run_clang
 from ukernel.frontends.flags import LEVELS, FlagChoice, checked
+from ukernel.frontends.store import Output
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, Position
 from ukernel.records import record
 from ukernel.syntax import MAX_CHARACTERS, too_long
@@ -31,6 +33,9 @@ _HINTS = {
     r"^'[a-z_]+' file not found": "That is a header of C++, and only C is compiled.",
     r"file not found": "ukernel has the standard headers, and finds others beside a C file.",
 }
+
+# Something that does what `run_clang` does.
+Runner = Callable[[Sequence[str], str, str, Path | None], Output]
 
 
 @record
@@ -59,7 +64,11 @@ class Compiled:
 
 
 def compile_to_ir(
-    source: str, flags: FlagChoice = (), name: str = "program.c", folder: Path | None = None
+    source: str,
+    flags: FlagChoice = (),
+    name: str = "program.c",
+    folder: Path | None = None,
+    run: Runner = run_clang,
 ) -> Compiled:
     if len(source) > MAX_CHARACTERS:
         raise too_long()
@@ -68,7 +77,7 @@ def compile_to_ir(
     source, words = with_plain_line_ends(source).rstrip() + "\n", checked(flags)
     if not re.search(r"#\s*(include|embed)\s*[^<\s]", source):
         folder = None
-    output = run_clang(arguments_for(words), source, name, folder)
+    output = run(arguments_for(words), source, name, folder)
     messages = _messages_in(output.messages, name, source)
     if not output.succeeded:
         raise _error_from(messages, source)

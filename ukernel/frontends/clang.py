@@ -75,9 +75,9 @@ def run_clang(arguments: Sequence[str], text: str, name: str, folder: Path | Non
     return store.answer(job, run_afresh)
 
 
-def run_afresh(job: Job, folder: Path | None = None) -> Output:
+def run_afresh(job: Job, folder: Path | None = None, compiler: Compiler | None = None) -> Output:
     command = [
-        *find_compiler().command,
+        *(compiler or find_compiler()).command,
         *("--target=x86_64-unknown-linux-gnu", "-S", "-emit-llvm", "-o", "-"),
         *("-fno-crash-diagnostics", "-fno-color-diagnostics", "-Qunused-arguments"),
         *("-nostdinc", "-isystem", str(HEADERS), f"-ffile-prefix-map={HEADERS}={HEADERS_NAME}"),

@@ -109,6 +109,9 @@ def _sections(printed: str) -> Iterator[tuple[str, str]]:
 def _dump(heading: str, text: str) -> Dump:
     """A heading is like "SROAPass on f", "InlinerPass on (f, g)" or "GlobalOptPass on [module]"."""
     name, _, unit = heading.removesuffix(" (invalidated)").partition(" on ")
+    if name.startswith("InvalidateAnalysisPass"):
+        # This changes nothing. It is the first to run after the inliner's last sweep.
+        return Dump("InlinerCleanup", (), text)
     loop = _LOOP.fullmatch(unit)
     functions = [loop[2]] if loop else [] if unit == "[module]" else unit.strip("()").split(", ")
     return Dump(name.removesuffix("Pass"), tuple(functions), text)

@@ -163,7 +163,9 @@ def _variables(entries: Sequence[Function], functions: Sequence[Function]) -> li
 def _require_in_each(modules: Sequence[Module], variable: Global) -> None:
     name = variable.name
     for other in (other.object_named(name) for other in modules):
-        if not other or (other.type, other.is_constant) != (variable.type, variable.is_constant):
+        if not other:
+            raise NotModeled(f"only one of the two programs has @{name}.", variable.position)
+        if (other.type, other.is_constant) != (variable.type, variable.is_constant):
             raise NotModeled(f"the two programs declare @{name} differently.", variable.position)
 
 

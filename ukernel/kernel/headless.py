@@ -9,6 +9,7 @@ from IPython.utils.capture import capture_output
 from traitlets.config import Config
 
 from ukernel.kernel import magics
+from ukernel.teaching.isolation import isolate
 from ukernel.teaching.worker import serve, shortened
 
 
@@ -34,7 +35,7 @@ def main(folder: Path, home: str) -> None:
 
     # Notebooks stay unreadable, since they hold the hidden tests.
     files = [each for each in (folder, *folder.rglob("*")) if each.suffix != ".ipynb"]
-    serve(run, gigabytes=1, files=files)
+    serve(run, gigabytes=1, confine=lambda: isolate(files))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from ukernel.ir.nodes import Function, Module, Op
-from ukernel.ir.promises import find
 from ukernel.phrases import Phrase
 from ukernel.pipeline.stages import Stage
 from ukernel.syntax import lines_of
@@ -14,13 +13,10 @@ from ukernel.syntax.lines import Line
 from ukernel.syntax.llvm.globals import show_global
 from ukernel.views.code import listing
 from ukernel.views.document import CodeLine, Document, Paragraph
+from ukernel.views.source_code import CLUTTER, tidy_code
 
 _CONTEXT = 2
 _GAP = CodeLine("  …", mark="dim")
-# These change from step to step, and tell a student nothing.
-_CLUTTER = re.compile(
-    r"\b(dso_local|local_unnamed_addr|uwtable) |( uwtable|, align \d+|, !tbaa\.struct !\d+)\b"
-)
 
 
 def diff_view(
@@ -51,16 +47,13 @@ def _lines_of(module: Module, name: str, notes: Mapping[int, Phrase]) -> list[Co
         return [CodeLine(f"; @{name} is not modeled, and cannot be shown")]
     if isinstance(subject, Function):
         return [_code_line(line, notes) for line in lines_of(subject) if line.text]
-    return [CodeLine(_CLUTTER.sub("", show_global(subject)))]
+    return [CodeLine(CLUTTER.sub("", show_global(subject)))]
 
 
 def _code_line(line: Line, notes: Mapping[int, Phrase]) -> CodeLine:
-    code, op = "  " * line.depth + _CLUTTER.sub("", line.text), line.subject
+    code, op = tidy_code(line), line.subject
     if not isinstance(op, Op) or op.position is None:
         return CodeLine(code)
-    if tag := find(op.promises.whole, "tbaa"):
-        type = str(tag.detail).partition(" < ")[0].replace("omnipotent ", "")
-        code = re.sub(r"!tbaa !\d+", lambda _: f'!tbaa "{type}"', code)
     source, note = op.position.source, notes.get(op.position.line)
     return CodeLine(code, (source and source.line) or None, notes=[note] if note else ())
 

@@ -23,6 +23,7 @@ _PURPOSES = {
     "InferAlignment": "raises the alignment that accesses state",
     "InferFunctionAttrs": "notes what the C library's functions promise",
     "Inliner": "replaces a call by the body of the function",
+    "InlinerCleanup": "deletes the static functions that nothing calls any more",
     "InstCombine": "rewrites small patterns of ops into simpler ones",
     "InstSimplify": "replaces an op by a value that is already there",
     "JumpThreading": "skips a branch whose outcome an earlier one decides",

@@ -51,6 +51,9 @@ def lost_between(before: Sequence[Function], after: Sequence[Function]) -> list[
         for each in old
         if each.kind in fewer and (each.kind, each.line or _name_of(each)) not in left
     }
+    # A loop takes its own test with it.
+    for line in [line for noun, line in lost if noun == "loop" and line]:
+        lost.pop(("test", line), None)
     return sorted(lost.values(), key=lambda each: each.line or 0)
 
 

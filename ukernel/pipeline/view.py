@@ -136,7 +136,7 @@ class PipelineView:
         judgments = (each for step in self.steps for each in step.judgments)
         doubted = {each.symbol for each in judgments if each.verdict != "refines"}
         if self.cases[0].function == "main" and doubted.isdisjoint({"", "main"}):
-            return f"Every step refines for main. For any call of the others, o{said[1:]}"
+            return f"{said} For main itself, every step refines."
         return said
 
     def _accusation(self, step: JudgedStep) -> Banner:

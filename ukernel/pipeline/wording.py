@@ -177,8 +177,10 @@ def _change_in(case: Case, turn: Turn) -> str:
             return (
                 f"Where there was {'UB' if has_ub(before) else 'poison'}, there is now an answer."
             )
-        if not has_ub(before) or not has_ub(after):
-            return "Of the outcomes that were allowed, it picks fewer."
+        if has_ub(before) and not has_ub(after):
+            return "Nothing trips over the poison any more, so it is passed on."
+        if not has_ub(before):
+            return "Several outcomes were allowed, and it keeps only some."
         ours, theirs = (max(len(each.events) for each in o.behaviors) for o in (before, after))
         if ours != theirs:
             return f"The UB now comes {'earlier' if theirs < ours else 'later'}."

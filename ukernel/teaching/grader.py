@@ -11,6 +11,7 @@ from functools import partial
 from ukernel.ir.errors import NotModeled, UkernelError
 from ukernel.records import record
 from ukernel.teaching.answers import Reading
+from ukernel.teaching.compiler import run_isolated_clang
 from ukernel.teaching.marking import Mark, mark
 from ukernel.teaching.problem import Problem, from_json, to_json
 from ukernel.teaching.submission import Submission
@@ -130,8 +131,9 @@ def _quoted(problem: Problem, *readings: Reading) -> Document:
 
 def _judge(problem: str, answer: str, seconds: float, trusted: bool) -> list[object]:
     run = partial(run_isolated, seconds=seconds, trusted=trusted)
+    clang = partial(run_isolated_clang, seconds=seconds, trusted=trusted)
     try:
-        result = _final(mark(from_json(problem)[0], answer, run))
+        result = _final(mark(from_json(problem)[0], answer, run, clang))
     except Exception as error:
         # A fault of ours must cost the student neither this problem nor the others.
         result = by_hand(f"The grader failed with {error!r}.")
@@ -139,4 +141,4 @@ def _judge(problem: str, answer: str, seconds: float, trusted: bool) -> list[obj
 
 
 if __name__ == "__main__":
-    serve(_judge, gigabytes=4, isolated=False)
+    serve(_judge, gigabytes=4, confine=None)

@@ -10,6 +10,8 @@ from ukernel.course.predict import PredictBehaviors, PredictBlocks
 from ukernel.course.python_code import with_only
 from ukernel.course.reading.scanner import Impossible
 from ukernel.course.writing import failure_in, quoting
+from ukernel.frontends import c
+from ukernel.frontends.clang import run_clang
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled, UkernelError
 from ukernel.records import record
 from ukernel.teaching.problem import Problem
@@ -36,8 +38,10 @@ class Mark:
         return shares.get(self.feedback.grade, self.partial)
 
 
-def mark(problem: Problem, answer: str, run: Runner = run_here) -> Mark:
-    """`run` tries an answer that is Python. No other kind of answer is ever run."""
+def mark(
+    problem: Problem, answer: str, run: Runner = run_here, clang: c.Runner = run_clang
+) -> Mark:
+    """`run` tries an answer that is Python, and `clang` compiles one in C. No other is ever run."""
     if is_blank(answer, problem.starter):
         return Mark(Feedback("unanswered", ["There is no answer."]))
     try:
@@ -45,15 +49,15 @@ def mark(problem: Problem, answer: str, run: Runner = run_here) -> Mark:
             with run(answer) as written:
                 return _mark_pass(problem, written)
         with with_only(problem.dialect):
-            return _mark(problem, answer)
+            return _mark(problem, answer, clang)
     except NotModeled as error:
         return Mark(Feedback("undecided", [sentence(error.message)]))
     except UkernelError as error:
         return Mark(Feedback("wrong", [sentence(error.message)]))
 
 
-def _mark(problem: Problem, answer: str) -> Mark:
-    exercise = problem.exercise()
+def _mark(problem: Problem, answer: str, clang: c.Runner) -> Mark:
+    exercise = problem.exercise(clang)
     feedback = exercise._graded(answer)
     if feedback.grade != "wrong":
         return Mark(feedback)
@@ -62,7 +66,7 @@ def _mark(problem: Problem, answer: str) -> Mark:
         with suppress(Impossible):
             return Mark(feedback, _HALF * _overlap(*exercise._sets(answer)))
     if problem.easier_inputs:
-        easier = replace(problem, inputs=problem.easier_inputs).exercise()._graded(answer)
+        easier = replace(problem, inputs=problem.easier_inputs).exercise(clang)._graded(answer)
         if easier.grade == "undecided":
             return Mark(easier)
         if easier.grade == "right":

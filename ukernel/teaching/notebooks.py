@@ -29,6 +29,9 @@ _NOTATIONS = {
     "predict": "Write a behavior on each line, as in `returns one of {0, 1}`, `returns any of "
     "{0, 1}` or `print(1), then undefined behavior`.",
     "break": "Write a value for each argument: a number, `undef` or `poison`.",
+    "c-input": "Write a value for each argument, as in `x = 3, y = INT_MAX - 1`.",
+    "c-line": "Write the number of one line.",
+    "c-repair": "Write the whole function in C, with the `#include` lines that it needs.",
     "traits": "Write `OP=CLAIM+CLAIM` for each op. `%help claims` lists them.",
     "dominators": "Write labels with commas between them.",
     "frontier": "Write labels with commas between them, or `none`.",

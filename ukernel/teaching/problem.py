@@ -15,12 +15,15 @@ from typing import Any
 
 from ukernel.course import goals
 from ukernel.course.base import Exercise
+from ukernel.course.c_programs import FindUndefinedInput, NameLine, RepairC
 from ukernel.course.find_fault import ExposePass, FindInput
 from ukernel.course.goals import Goal
 from ukernel.course.predict import ANALYSES, PredictBehaviors, PredictBlocks
 from ukernel.course.python_code import with_only
 from ukernel.course.repair import ChooseTraits, Repair
 from ukernel.course.writing import WritePass
+from ukernel.frontends.c import Runner
+from ukernel.frontends.clang import run_clang
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.passes import PASSES
 from ukernel.records import record
@@ -31,7 +34,8 @@ PROBLEMS_FILE = "problems.json"
 # After %%answer, it tells a problem from an exercise of the lessons.
 PREFIX = "homework:"
 
-KINDS = ("predict", *ANALYSES, "break", "repair", "traits", "write", "expose")
+C_KINDS = ("c-input", "c-line", "c-repair")
+KINDS = ("predict", *ANALYSES, "break", "repair", "traits", "write", "expose", *C_KINDS)
 _GOALS: dict[str, Callable[..., Goal]] = {
     "without": goals.without,
     "only": goals.only,
@@ -96,7 +100,8 @@ class Problem:
         with with_only(self.dialect):
             return [_goal(text) for text in self.goals]
 
-    def exercise(self) -> Exercise:
+    def exercise(self, clang: Runner = run_clang) -> Exercise:
+        """`clang` compiles an answer that is C."""
         shared: dict[str, Any] = {
             name: getattr(self, name)
             for name in ("id", "task", "given", "starter", "answer", "semantics", "dialect")
@@ -111,6 +116,12 @@ class Problem:
                 return FindInput(**shared, inputs=inputs)
             case "repair":
                 return Repair(**shared, inputs=inputs, goals=wanted)
+            case "c-input":
+                return FindUndefinedInput(**shared, inputs=inputs)
+            case "c-line":
+                return NameLine(**shared)
+            case "c-repair":
+                return RepairC(**shared, inputs=inputs, model=self.hidden, run_clang=clang)
             case "traits":
                 if not self.ops or not self.passes:
                     raise InvalidRequest("a problem of the kind traits needs ops and passes.")

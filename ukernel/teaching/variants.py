@@ -13,6 +13,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from ukernel.api.checking import check
 from ukernel.api.files import read_text
 from ukernel.api.program import parse
+from ukernel.course.c_programs import FindUndefinedInput, NameLine, RepairC
 from ukernel.course.catalog import EXERCISES
 from ukernel.course.find_fault import FindInput
 from ukernel.course.predict import PredictBehaviors, PredictBlocks
@@ -22,7 +23,7 @@ from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError
 from ukernel.phrases import Phrase, joined, plain
 from ukernel.semantics.numbers import Numbers
 from ukernel.teaching.marking import mark
-from ukernel.teaching.problem import KINDS, Problem
+from ukernel.teaching.problem import C_KINDS, KINDS, Problem
 
 BUILT_IN = sorted(Path(__file__).with_name("problems").glob("*.toml"))
 _MOST_DRAWS, _MOST_LISTED = 40, 256
@@ -32,9 +33,10 @@ _TEMPLATES = SandboxedEnvironment(
 )
 _KINDS_THAT_READ: dict[str, tuple[str, ...]] = {
     "id": (),
-    "inputs": ("predict", "break", "repair", "traits"),
+    "semantics": tuple(kind for kind in KINDS if kind not in C_KINDS),
+    "inputs": ("predict", "break", "repair", "traits", "c-input", "c-repair"),
     "goals": ("repair", "traits", "write", "expose"),
-    "easier_inputs": ("repair",),
+    "easier_inputs": ("repair", "c-repair"),
     "block": ("dominators", "frontier"),
     "ops": ("traits",),
     "passes": ("traits", "write", "expose"),
@@ -123,6 +125,10 @@ def variant(id: str, template: Template, values: Mapping[str, object]) -> Proble
     problem.exercise()  # A malformed problem raises here, before `mark` blames the answer.
     with with_only(problem.dialect):
         problem = replace(problem, answer=problem.answer or _solve(problem))
+    if problem.kind == "c-repair":
+        # The grader is not given `answer`, and here it needs it as the model.
+        starter = problem.starter if "starter" in filled else problem.given
+        problem = replace(problem, hidden=problem.answer, starter=starter)
     reference = mark(problem, problem.answer)
     if reference.share != 1:
         chosen = "".join(f", {name} = {value}" for name, value in values.items())
@@ -130,6 +136,8 @@ def variant(id: str, template: Template, values: Mapping[str, object]) -> Proble
         raise InvalidRequest(
             f"its own answer is {reference.feedback.grade}{chosen}. {reference.feedback.reason}"
         )
+    if isinstance(repair := problem.exercise(), RepairC) and not repair._keeps_the_meaning():
+        raise InvalidRequest("its own answer is not proved to keep the meaning of the given C.")
     for what, answer in _free_answers(problem):
         if mark(replace(problem, starter=""), answer).share == 1:
             raise _Unfair(f"{what} would get full marks.")
@@ -158,6 +166,14 @@ def _solve(problem: Problem) -> str:
             return "\n".join(plain(_InFull(found._signed).behavior(each)) for each in found)
         case PredictBlocks() as exercise:
             return ", ".join(exercise._sets("none")[1]) or "none"
+        case NameLine(_fault=fault):
+            if fault is None:
+                raise _Unfair("it does not have UB at just one line.")
+            return f"line {fault.line}"
+        case FindUndefinedInput() as exercise:
+            if (found := exercise._solved()) is None:
+                raise _Unfair("no input with undefined arithmetic was found. Give an answer.")
+            return found
         case FindInput(inputs=inputs, semantics=semantics):
             report = check(parse(problem.given), inputs=inputs, semantics=semantics)
             if report.counterexample is None:
@@ -173,5 +189,5 @@ def _free_answers(problem: Problem) -> Iterator[tuple[str, str]]:
     for public in EXERCISES.values():
         if type(public) is kind:
             yield f"the public solution of {public.id}", public.answer
-    if problem.kind in ("repair", "expose"):
+    if problem.kind in ("repair", "expose", "c-repair"):
         yield "a copy of the given function", problem.given

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from threading import Timer
@@ -114,9 +114,11 @@ class Worker:
         self.close()
 
 
-def isolated_worker(module: str, *arguments: str, seconds: float, trusted: bool) -> Worker:
+def isolated_worker(
+    module: str, *arguments: str, seconds: float, trusted: bool, most_bytes: int = 100_000
+) -> Worker:
     """One that may be given a student's code. Raises NotModeled if there is no such thing here."""
-    worker = Worker(module, *arguments, seconds=seconds, most_bytes=100_000)
+    worker = Worker(module, *arguments, seconds=seconds, most_bytes=most_bytes)
     if worker.why_not_isolated and not trusted:
         worker.close()
         raise NotModeled(f"the answer was not run, since {worker.why_not_isolated}.")
@@ -133,13 +135,9 @@ def why_not_isolated() -> str:
 
 
 def serve(
-    answer: Callable[..., object],
-    *,
-    gigabytes: int,
-    isolated: bool = True,
-    files: Iterable[Path] = (),
+    answer: Callable[..., object], *, gigabytes: int, confine: Callable[[], str] | None = isolate
 ) -> None:
-    """The worker's side. `files` is as for `isolate`."""
+    """The worker's side. `confine` isolates it, or else says why it cannot."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
@@ -154,7 +152,7 @@ def serve(
         for limit, most in ((resource.RLIMIT_AS, gigabytes << 30), (resource.RLIMIT_CORE, 0)):
             with suppress(ValueError):  # It is lower already.
                 resource.setrlimit(limit, (most, most))
-    why_not_isolated = isolate(files) if isolated else "none was asked for"
+    why_not_isolated = confine() if confine else "none was asked for"
     for line in requests:
         request = json.loads(line)
         try:

@@ -1,16 +1,23 @@
 """Listings of the C that a program was compiled from, with its IR a click away."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ukernel.ir.errors import source_of
-from ukernel.ir.nodes import Function, Module
+from ukernel.ir.nodes import Function, Module, Op
+from ukernel.ir.promises import find
 from ukernel.ir.source import SourceFile
-from ukernel.views.code import code_line, difference, lines_in, listing, program_listing
+from ukernel.syntax.lines import Line
+from ukernel.views.code import difference, lines_in, listing, program_listing
 from ukernel.views.document import CodeLine, Document, Fold, Listing, Paragraph, SideBySide
 
 SHOW_IR = "The LLVM IR"
 _MOST_IR_LINES = 200
+# These tell a student nothing.
+CLUTTER = re.compile(
+    r"\b(dso_local|local_unnamed_addr|uwtable) |( uwtable|, align \d+|, !tbaa\.struct !\d+)\b"
+)
 WHAT_IS_JUDGED = Paragraph(
     ["ukernel judges the IR that clang emits. C has UB the IR does not show, like i++ + i++."],
     "note",
@@ -44,12 +51,21 @@ def source_lines(functions: Iterable[Function]) -> list[tuple[SourceFile, CodeLi
     ]
 
 
+def tidy_code(line: Line) -> str:
+    """A line of IR without clutter, and with its metadata spelled out in place of numbers."""
+    code = "  " * line.depth + CLUTTER.sub("", line.text)
+    if isinstance(op := line.subject, Op) and (tag := find(op.promises.whole, "tbaa")):
+        type = str(tag.detail).partition(" < ")[0].replace("omnipotent ", "")
+        code = re.sub(r"!tbaa !\d+", lambda _: f'!tbaa "{type}"', code)
+    return re.sub(r"!llvm\.loop !\d+$", '!llvm.loop "mustprogress"', code)
+
+
 def ir_listing(functions: Sequence[Function]) -> Listing:
     """Each op is numbered with the line of C that it came from."""
     lines = []
     for line in lines_in([each for each in functions if has_source(each)]):
         place = source_of(line.subject) if line.subject else None
-        lines.append(replace(code_line(line), number=place.line if place else None))
+        lines.append(CodeLine(tidy_code(line), place.line if place else None))
     return listing(lines, _MOST_IR_LINES)
 
 
@@ -70,7 +86,9 @@ def programs_view(
     )
     sides = [[line for _, line in source_lines(side)] for side in (source, target)]
     ours, theirs = ([line.code for line in side] for side in sides)
-    if not ours or not theirs or ours == theirs:
+    # Where one text was compiled twice, a line that only one side has was inlined or dropped.
+    texts = [{file.text for file, _ in source_lines(side)} for side in (source, target)]
+    if not ours or not theirs or ours == theirs or texts[0] == texts[1]:
         return [ir]
     columns = (
         [listing([line if line.code in other else replace(line, mark=mark) for line in side])]

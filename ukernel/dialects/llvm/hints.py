@@ -53,12 +53,29 @@ def trap(flow: Flow) -> None:
     flow.abort("trap")
 
 
+_WITH_KIND = Signature("void (immarg i8 kind)")
+
+
+@on_values("ubsantrap", _WITH_KIND)
+def sanitizer_trap(flow: Flow, **immediates: Hashable) -> None:
+    """Abort, as a test of `-ftrapv` or of a sanitizer does when it fails."""
+    flow.abort("trap")
+
+
 _ASSUME = llvm_format(
     "condition ->", "$condition $bundles `:` type($condition) attr-dict", bundles=NoBundles()
 )
 
 ops.intrinsic("assume", assume, OPAQUE, Signature("void (i1)"), in_mlir=_ASSUME, takes_bundles=True)
 ops.intrinsic("trap", trap, OPAQUE, in_mlir=Form())
+ops.intrinsic(
+    "ubsantrap",
+    sanitizer_trap,
+    OPAQUE,
+    _WITH_KIND,
+    in_mlir=False,
+    specimen="call void @llvm.ubsantrap(i8 0)",
+)
 
 # Hints on a value
 
