@@ -3,6 +3,7 @@
 import pytest
 
 import ukernel
+from mlir_runner import mlir_opt
 from tools import tool
 
 
@@ -96,3 +97,37 @@ def test_a_test_pass_that_replaces_it_is_not_blamed():
     report = ukernel.check(before, after)
     assert report.verdict == "unknown" and "replaced test_create_broadcast" in report.reason
     assert ukernel.check(before, ukernel.parse(after.text)).verdict == "wrong"
+
+
+@pytest.mark.parametrize("wrapper", ["{}", "module @m {{\n{}\n}}"])
+def test_a_pass_keeps_a_function_that_is_not_modeled_as_it_is(wrapper):
+    functions = """func.func @odd(%x: i4) -> i4 {
+  "my.loop"() ({ "my.end"() {map = #map} : () -> () }) : () -> ()
+  %r = func.call @f(%x) : (i4) -> i4
+  return %r : i4
+}
+func.func @f(%x: i4) -> i4 {
+  %dead = arith.muli %x, %x : i4
+  return %x : i4
+}
+async.func @other() -> !async.token { return }"""
+    before = ukernel.parse("#map = affine_map<(i) -> (i)>\n" + wrapper.format(functions))
+    after = before.apply("inline", "dce")
+    assert set(after.functions) == set(before.functions)
+    assert mlir_opt(after.text, "--allow-unregistered-dialect").count("my.end") == 1
+    assert "muli" not in after.text and "inline passed over @odd" in repr(after)
+    assert ukernel.check(before["f"], after["f"]).verdict == "refines"
+
+
+@pytest.mark.parametrize("used", ["%a", "%b"])
+def test_outside_a_function_a_use_may_come_before_its_definition(used):
+    program = ukernel.parse(f"%b = arith.addi {used}, {used} : i4\n%a = arith.constant 1 : i4")
+    report = ukernel.check(program, program)
+    assert report.verdict == "unknown" and "used before it is defined" in report.reason
+
+
+@pytest.mark.parametrize("attribute", ["passthrough = [1]", "dso_local = true", "linkage"])
+def test_an_attribute_that_mlir_does_not_check_may_hold_anything(attribute):
+    text = f"func.func @f() attributes {{{attribute}}} {{ return }}"
+    assert attribute in mlir_opt(text)
+    assert ukernel.check(ukernel.parse(text), ukernel.parse(text)).verdict == "unknown"

@@ -5,7 +5,7 @@ from itertools import pairwise
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
 from ukernel.analysis.cfg.graph import control_flow, path_avoiding
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
-from ukernel.ir.foreign import Misread, perhaps_misreading
+from ukernel.ir.foreign import perhaps_misreading
 from ukernel.ir.nodes import Block, Function, Module, Op, Region, Value
 from ukernel.ir.queries import region_of
 from ukernel.ir.registry import Language
@@ -31,7 +31,7 @@ def verify(module: Module) -> None:
             with perhaps_misreading():
                 if function.body.blocks:
                     _Verifier(function, module.language).verify()
-        except Misread as reason:
+        except NotModeled as reason:
             function.not_modeled, function.body = reason, Region(owner=function)
 
 
@@ -82,6 +82,11 @@ class _Verifier:
             wanted = [argument.type for argument in edge.target.arguments]
             require_types(edge.arguments, wanted, op, f"the block {edge.target} takes")
 
+    def is_graph(self, block: Block) -> bool:
+        """Whether it holds bare ops of MLIR, which are then the graph region of a module."""
+        is_bare = self.function.is_anonymous and self.language is Language.MLIR
+        return is_bare and self.function.body.blocks == [block]
+
     def verify_use(self, value: Value, user: Op, position: Position | None) -> None:
         if value.op and value.is_literal:
             return self.verify_types(value.op)
@@ -96,6 +101,11 @@ class _Verifier:
         if user.block not in tree:
             return None
         if user.block is home:
+            if self.is_graph(home) and value.op and self.order[value.op] >= self.order[user]:
+                message = f"{value} is used before it is defined. Outside a function MLIR allows"
+                raise NotModeled(
+                    f"{message} that, but gives such ops no order to run in.", position
+                )
             if value.op is user:
                 raise InvalidProgram(f"{value} is used in its own definition.", position)
             if value.op is not None and self.order[value.op] > self.order[user]:

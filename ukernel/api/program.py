@@ -38,7 +38,7 @@ from ukernel.ir.errors import (
     within_means,
 )
 from ukernel.ir.foreign import Misread, UnregisteredOp, known_to_be_valid
-from ukernel.ir.nodes import Function, Module
+from ukernel.ir.nodes import Function, Module, Region
 from ukernel.ir.queries import ops_of
 from ukernel.ir.registry import Definition, Language, OwnOps, own_ops
 from ukernel.ir.trait_overrides import TraitOverrides
@@ -305,9 +305,12 @@ class Program(Drawn):
         for each in passes_in(*passes):
             text = ""
             try:
+                kept = [] if each.crossing else program._kept_as_written
                 with within_means(), collected(each.name) as remarks:
-                    text = each._apply(program._editable(), declared)
+                    text = each._apply(program._editable(kept), declared)
                 program = program._followed_by(text, each.name, remarks)._obeying(rules)
+                if names := ", ".join(f"@{name}" for name in kept):
+                    program._idle_steps += (f"{each.name} passed over {names}: not modeled.",)
             except InvalidProgram as error:
                 raise InvalidResult(each.name, program.text, text, error) from None
         program._notes = tuple(dict.fromkeys(program._notes + declared._notes))
@@ -511,16 +514,29 @@ class Program(Drawn):
         program._caller, program._focus, program._executables = caller, caller.name, {}
         return program
 
-    def _editable(self) -> Module:
+    def _editable(self, kept_as_written: Iterable[str] = ()) -> Module:
         """A copy of the IR for a pass to change, less the functions that are `_left_out`."""
         module = syntax.read(self.text)
         if module.exports and not exports_of(self._origin):
             module.exports = {}  # Our printer invented them, as SPIR-V needs some.
         for name in self._left_out:
             del module.functions[name]
+        for name in kept_as_written:
+            function = module.functions[name]
+            function.not_modeled = self._module.functions[name].not_modeled
+            function.is_kept_as_text, function.body = True, Region(owner=function)
         with self._quoting():
             syntax.write(module)  # What cannot be printed back would be lost.
         return module
+
+    @property
+    def _kept_as_written(self) -> list[str]:
+        """The functions of MLIR that are not modeled, if a pass has others to work on."""
+        functions = map(self._module.functions.__getitem__, self.functions)
+        unread = [each.name for each in functions if each.not_modeled and not each.is_anonymous]
+        has_work = self._focus not in unread if self._focus else len(unread) < len(self.functions)
+        is_kept = has_work and self._module.language is Language.MLIR
+        return [name for name in unread if is_kept and name not in self._left_out]
 
     @property
     def _left_out(self) -> list[str]:

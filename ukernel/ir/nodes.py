@@ -324,6 +324,8 @@ class Function:
     not_modeled: NotModeled | None = None
     # It is a declaration that is not modeled. Its text is in the module's `other_text`.
     is_kept_as_text: bool = False
+    # A definition in MLIR as it was written, to stand in for a body that turns out not modeled.
+    text: str = ""
     # The text gives it no name, as with bare instructions, so we chose one.
     is_anonymous: bool = False
     # It is not the user's: linking/drivers.py wrote it, to run the module from its start.
@@ -406,6 +408,8 @@ class Module:
     layout: DataLayout = _DEFAULT_LAYOUT
     # Top-level text with no bearing on the functions that we model, kept to be printed back.
     other_text: list[str] = field(default_factory=list)
+    # The text of all of MLIR's aliases, which the `text` of a function may need.
+    aliases: tuple[str, ...] = ()
     # In SPIR-V assembly, the function for the name of each export and entry point.
     exports: dict[str, str] = field(default_factory=dict)
     exported_variables: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
-from ukernel.ir.errors import suggestion
+from ukernel.ir.errors import InvalidProgram, suggestion
 from ukernel.ir.nodes import Constant
 from ukernel.ir.types import I1, I64, FloatType, IntegerType, as_signed, is_index
 from ukernel.syntax.mlir.lexer import read_choice, read_int64, read_number, read_string, unquote
@@ -158,6 +158,8 @@ class Properties:
         # For each name, its token and the mark of its value, if it has one.
         self._entries: dict[str, tuple[Token, int | None]] = {}
         self._spans: list[tuple[int, int]] = []
+        # If given, MLIR checks only these and the attributes of dialects. Others may hold anything.
+        self.inherent: Container[str] | None = None
 
     def read(self, opening: str = "{") -> None:
         """`{name = value, flag}`"""
@@ -206,10 +208,20 @@ class Properties:
         if name not in self._entries:
             return None
         token, mark = self._entries.pop(name)
-        if mark is None:
-            raise token.invalid(f"the attribute {name} needs a value.")
-        with self.values.visiting(mark):
-            return read_value()
+        with self._reading(token):
+            if mark is None:
+                raise token.invalid(f"the attribute {name} needs a value.")
+            with self.values.visiting(mark):
+                return read_value()
+
+    @contextmanager
+    def _reading(self, name: Token) -> Iterator[None]:
+        try:
+            yield
+        except InvalidProgram:
+            if self.inherent is None or unquote(name) in self.inherent or "." in name.text:
+                raise
+            raise name.not_modeled(f"this value of the attribute {name} is not modeled.") from None
 
     def peek(self, name: str, read_value: Callable[[], T]) -> T | None:
         """Like `take`, but the attribute is left for another to take."""
@@ -226,7 +238,7 @@ class Properties:
             return False
         token, mark = self._entries.pop(name)
         if mark is not None:
-            with self.values.visiting(mark):
+            with self._reading(token), self.values.visiting(mark):
                 if not self.values.tokens.at("unit"):
                     raise token.invalid(f"the attribute {name} takes no value.")
         return True

@@ -38,6 +38,8 @@ _DEFAULTS = ("", "public", "external", "default", "ccc")
 # Modifiers that MLIR writes among the attributes.
 _MODIFIER_ATTRIBUTES = ("dso_local", "llvm.emit_c_interface")
 
+_OF_FUNC = ("sym_name", "function_type", "sym_visibility", "arg_attrs", "res_attrs", "no_inline")
+
 
 @dataclass
 class Signature:
@@ -114,6 +116,8 @@ def read_function(reader: Reader) -> Function:
     start = reader.tokens.next()
     function = Function("", position=start.position, spelling=start.text.strip('"'))
     properties = Properties(reader.values)
+    if function.spelling == "func.func":
+        properties.inherent = _OF_FUNC
     if start.kind == "string":
         _read_generic(reader, function, properties)
     else:

@@ -312,6 +312,7 @@ class _ModuleReader:
                 function.is_kept_as_text = True
                 self.keep(start)
         function.container = self.container
+        function.text = "" if function.is_declaration else tokens.text_since(start)
         if twin := self.module.functions.get(function.name):
             if not (twin.is_anonymous or isinstance(twin, ForeignOp)):
                 raise InvalidProgram(f"{function} is defined twice.", function.position)
@@ -364,6 +365,7 @@ class _ModuleReader:
         needed = {token.text for token in self.with_aliases(self.kept_tokens)}
         texts = [text for name, (text, _) in self.aliases.items() if name in needed]
         self.module.other_text[:0] = texts
+        self.module.aliases = tuple(text for text, _ in self.aliases.values())
 
     def check(self, function: Function, reader: Reader) -> None:
         try:

@@ -34,7 +34,10 @@ def lines(subject: Module | Function) -> list[Line]:
             aliases += map(Line, text.split("\n"))
         else:
             body += map(Line, text.split("\n"))
-    functions = (each for each in subject.functions.values() if not each.is_kept_as_text)
+    functions = [f for f in subject.functions.values() if f.text or not f.is_kept_as_text]
+    if any(function.is_kept_as_text for function in functions):
+        resources = (text for text in subject.other_text if text.startswith("{-#"))
+        aliases = list(map(Line, "\n".join([*subject.aliases, *resources]).splitlines()))
     for container, some in groupby(functions, lambda function: function.container):
         own = [line for function in some for line in (Line(""), *Printer(function).print())][1:]
         body += [Line("")] if body else []
@@ -59,6 +62,8 @@ class Printer:
 
     def print(self) -> list[Line]:
         function = self.function
+        if function.is_kept_as_text and function.text:
+            return [Line(text, 0, function) for text in function.text.split("\n")]
         if function.not_modeled:
             raise function.not_modeled
         header = show_spirv_header if function.spelling == "spirv.func" else show_header
