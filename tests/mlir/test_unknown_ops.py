@@ -131,3 +131,7 @@ def test_an_attribute_that_mlir_does_not_check_may_hold_anything(attribute):
     text = f"func.func @f() attributes {{{attribute}}} {{ return }}"
     assert attribute in mlir_opt(text)
     assert ukernel.check(ukernel.parse(text), ukernel.parse(text)).verdict == "unknown"
+
+
+def test_two_ops_whose_callees_would_have_one_name_are_not_confused():
+    assert verdict(use() + '"my.use.i4"() : () -> ()', use()) == "unknown"

@@ -32,10 +32,10 @@ def count(number: int, noun: str) -> str:
 
 
 def _declare(callee: UnregisteredOp, module: Module) -> None:
-    if not isinstance(module.functions.setdefault(callee.name, callee), UnregisteredOp):
-        message = (
-            f"an unknown op and a function that are both called {callee.name} are not modeled."
-        )
+    twin = module.functions.setdefault(callee.name, callee)
+    if not isinstance(twin, UnregisteredOp) or twin.op_name != callee.op_name:
+        other = "another" if isinstance(twin, UnregisteredOp) else "a function"
+        message = f"an unknown op and {other} that are both called {callee.name} are not modeled."
         raise NotModeled(message, callee.position)
     callee.module = module
 
