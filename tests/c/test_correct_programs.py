@@ -76,6 +76,19 @@ def test_a_run_stops_at_what_the_library_lacks(body: str, words: str):
     assert words in repr(behaviors)
 
 
+def test_a_program_may_turn_buffering_off():
+    body = 'setbuf(stderr, 0); puts("a"); return setvbuf(stdout, 0, _IONBF, 0);'
+    assert outcome(body) == 'prints "a\\n", then returns 0'
+
+
+def test_a_call_that_may_set_the_callers_errno_cannot_be_dropped():
+    source, target = (
+        ukernel.compile_c(f"{HEADERS}void f(double d) {{ {body} }}") for body in ("sqrt(d);", "")
+    )
+    report = ukernel.check(source, target)
+    assert report.verdict == "unknown" and "errno" in report.reason
+
+
 def test_the_answers_of_an_undefined_function_are_called_made_up():
     shown = repr(program('printf("%d", sensor());', "int sensor(void);").behaviors())
     assert "ukernel has no code for sensor" in shown
@@ -99,6 +112,19 @@ def test_the_answers_of_an_undefined_function_are_called_made_up():
 )
 def test_a_long_counted_loop_is_run_to_its_end(body: str, flags: str, expected: str):
     assert outcome(body, flags=flags) == expected
+
+
+def test_a_counted_loop_may_take_its_bound_from_the_only_call():
+    count = "int count(int to) { int n = 0; for (int i = 0; i < to; i++) n++; return n; }"
+    assert outcome("return count(INT_MAX);", count) == "returns 2147483647"
+    assert outcome("if (count(3) < 5) return 7; return count(INT_MAX);", count) == "returns 7"
+
+
+def test_swapping_pointers_byte_by_byte_is_not_called_undefined():
+    body = """char *p = "a", *q = "b", *x = (char *)&p, *y = (char *)&q;
+        for (int i = 0; i < 8; i++) { char t = x[i]; x[i] = y[i]; y[i] = t; }
+        puts(p);"""
+    assert "undefined behavior" not in repr(program(body).behaviors())
 
 
 def test_a_table_names_the_parameters_as_c_does():

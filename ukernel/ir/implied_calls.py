@@ -231,7 +231,8 @@ def reads_stdin(callee: str) -> bool:
 
 
 def _world_calls(site: LibraryCall) -> Iterator[ImpliedCall]:
-    name = {"fscanf": "scanf"}.get(site.name, "getchar" if "get" in site.name else site.name)
+    alike = {"fscanf": "scanf", "setbuf": "fflush", "setvbuf": "fflush"}
+    name = alike.get(site.name, "getchar" if "get" in site.name else site.name)
     if is_world_call(name):
         yield world_call(site.op, name)
     if name == "scanf":

@@ -5,7 +5,7 @@ computes. As long as no value changes its sign bit and no comparison its outcome
 the same way and none overflows, so all of those trips are one multiplication.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from math import inf
 from typing import NamedTuple
@@ -35,13 +35,14 @@ class _NotCounting(Exception):
     """The trip leaves the loop, makes poison, or does more than count."""
 
 
-def skipped_states(function: Function) -> dict[Op, State]:
+def skipped_states(function: Function, calls: Sequence[Op] = ()) -> dict[Op, State]:
     """For the jump into each long counted loop: a state in which its header is reached later.
 
     The trips up to there do nothing but change those variables, so the jump may as well set them.
+    `calls` are all that can reach the function, if they are known.
     """
     tree, found = dominators(function.body), {}
-    counting = _Counting(function)
+    counting = _Counting(function, calls)
     for loop in loops_of(tree):
         entries = [block for block in tree.predecessors[loop.header] if block not in loop.blocks]
         if len(entries) != 1 or len((jump := entries[0].ops[-1]).edges) != 1:
@@ -60,8 +61,15 @@ def skipped_states(function: Function) -> dict[Op, State]:
 
 
 class _Counting:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, calls: Sequence[Op]) -> None:
         self.ops = list(function.body.walk())
+        # The arguments for which every call passes the same constant.
+        self.fixed: State = {}
+        for at, argument in enumerate(function.arguments):
+            given = (call.operands[at] for call in calls)
+            numbers = {each.signed if isinstance(each, Constant) else None for each in given}
+            if len(numbers) == 1 and (number := numbers.pop()) is not None:
+                self.fixed[argument] = number
 
     @cached_property
     def locals(self) -> set[Value]:
@@ -76,13 +84,14 @@ class _Counting:
 
     def stored_by(self, ops: Iterable[Op]) -> State:
         """The constants that some ops in a row leave in the locals."""
-        state: State = {}
-        for op in ops:
-            if op.name != "load" and op.operands and (local := op.operands[-1]) in self.locals:
-                state.pop(local, None)
-                if op.name == "store" and isinstance(value := op.operands[0], Constant):
-                    state[local] = value.signed
-        return state
+        known = dict(self.fixed)
+        for op in (op for op in ops if op.operands and op.operands[-1] in self.locals):
+            source, to = op.operands[0], op.result if op.name == "load" else op.operands[-1]
+            number = source.signed if isinstance(source, Constant) else known.get(source)
+            known.pop(to, None)
+            if op.name in ("load", "store") and number is not None:
+                known[to] = number
+        return {local: number for local, number in known.items() if local in self.locals}
 
     def skip(self, blocks: tuple[Block, ...], start: State) -> tuple[State, int]:
         """The state before the first trip that does more than count, and the trips before it."""

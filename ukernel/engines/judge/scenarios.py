@@ -22,6 +22,7 @@ from ukernel.inputs.domain import Input, domain_of
 from ukernel.ir.errors import source_of
 from ukernel.ir.nodes import Global, Op, Value
 from ukernel.ir.queries import module_of, ops_in, symbol_of
+from ukernel.ir.types import I8
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.objects import ObjectKind
@@ -95,7 +96,10 @@ def _is_volatile_variable(op: Op) -> bool:
 
 def other_cases(survey: Survey, usual: Survey) -> Iterator[tuple[Circumstance, Survey]]:
     limits = (each.limit for each in usual.table.sets_in_use if each.limit)
-    if any(_is_about_addresses(limit) for limit in limits):
+    # C lets a program copy a pointer byte by byte, but in the IR the copy points to no object.
+    ops = usual.executable.ops()
+    copies = {op.position.line for op in ops if op.position and _loads_a_byte(op)}
+    if any(_is_about_addresses(limit) and limit.line not in copies for limit in limits):
         variables = _variables_of(usual.executable)
         yield Circumstance.LAID_UPWARD, _laid_out(usual, variables)
         yield Circumstance.LAID_DOWNWARD, _laid_out(usual, variables[::-1])
@@ -114,6 +118,10 @@ class _Glance(Survey):
     def table(self) -> BehaviorTable:
         work = self.budget.enumeration // _GLANCES_PER_BUDGET
         return tabulate(self.executable, self.shown, self.budget, work)
+
+
+def _loads_a_byte(op: Op) -> bool:
+    return op.name == "load" and op.result.type == I8
 
 
 def _is_about_addresses(limit: Limit) -> bool:

@@ -64,7 +64,7 @@ class Lowering(Flow):
         self.merged_constants = choose_addresses(self, self.promises.points_to)
         self.promises.on_entry()
         self._skipped_to: dict[Edge, list[SymbolicValue]] = {}
-        skipped = skipped_states(function) if source_of(function) else {}
+        skipped = skipped_states(function, self._calls_to_it()) if source_of(function) else {}
         # In this order every definition comes before its uses.
         for block in reverse_postorder(control_flow(function.body), function.body.entry):
             if block is not function.body.entry:
@@ -73,6 +73,13 @@ class Lowering(Flow):
                 if op in skipped:
                     self._skip_ahead(op, skipped[op])
                 self._lower(op)
+
+    def _calls_to_it(self) -> list[Op]:
+        """Empty for the outermost function, whose caller is unknown."""
+        if self.function is self.outermost:
+            return []
+        ops = self.promises.contracts.points_to_of(self.outermost).ops
+        return [op for op in ops if op.name == "call" and callee_of(op) is self.function]
 
     def _skip_ahead(self, jump: Op, state: State) -> None:
         """Enter a counted loop with its variables as they are near its end."""

@@ -18,6 +18,7 @@ from ukernel.records import record
 #   in, out, inout  it reads, writes, or does both
 #   end             it stores there a pointer into the first argument, unless this is null
 #   kept            it remembers the pointer for a later call
+#   buffer          it must be null, since a stream's own buffer is not modeled
 #   into1, into2    the result is null, or points into the first or the second argument
 #   new             the result is null, or a new object on the heap
 #   own             the result points to memory of the library's
@@ -37,6 +38,8 @@ _PROTOTYPES = """
     int putc fputc(int, FILE)
     size fwrite(in, size, size, FILE)
     int fflush(FILE)
+    void setbuf(FILE, buffer)
+    int setvbuf(FILE, buffer, int, size)
     void perror(in)
     void abort __stack_chk_fail()
     void __assert_fail __assert_rtn(in, in, int, in)
@@ -112,7 +115,7 @@ _RUST = re.compile(r"_ZN(4core|3std|5alloc)\d|_R[A-Za-z]*?Cs\w+?_(4core|3std|5al
 
 # These have effects on the world, or on the library's hidden state.
 _IMPURE = re.compile(
-    r"f?printf|f?put.*|fwrite|fflush|perror|abort|assert_.*|stack_chk_fail|panic"
+    r"f?printf|f?put.*|fwrite|fflush|setv?buf|perror|abort|assert_.*|stack_chk_fail|panic"
     r"|f?scanf|f?get.*|s?rand|time|strtok|strn?dup"
 )
 # Each class of <ctype.h> as the ends of its ranges, in the order of glibc's bits.
@@ -290,8 +293,8 @@ _LIBRARY = re.compile(
 
 _SERVICES = re.compile(
     r"""(at_quick_|at|quick_|_)exit | f(reopen|ileno|ork) | clearerr | rewind | re(move|name)
-        | tmpfile | ungetc | getline | setv?buf | setlocale | system | s?random | strtok_r
-        | (asc|c|diff|gm|local|mk)time | clock(_gettime)? | (u|nano)?sleep | getpid | close
+        | tmpfile | ungetc | getline | setlocale | system | random | strtok_r
+        | (asc|c|diff|gm|local|mk)time | clock(_gettime)? | nanosleep | getpid | close
         | raise | signal | (set|long)jmp | pthread_\w+ | erfc[fl]?""",
     re.VERBOSE,
 )

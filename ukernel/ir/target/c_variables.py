@@ -26,7 +26,7 @@ ERROR_MESSAGES = {
 }
 ALL_MESSAGES = "".join(f"{message}\0" for message in ERROR_MESSAGES.values())
 
-_SETS_ERRNO = re.compile(r"(__isoc\d+_)?(strto(u?ll?|[df])|(sqrt|fmod)f?)")
+SETS_ERRNO = re.compile(r"(__isoc\d+_)?(strto(u?ll?|[df])|(sqrt|fmod)f?)")
 _ALLOCATES = re.compile(r"(m|c|re)alloc|strn?dup")
 # glibc's tables can be indexed by any char, signed or not.
 _CHARACTERS = range(-128, 256)
@@ -36,7 +36,7 @@ def variables_used_by(callee: str, module: Module) -> list[str]:
     """errno is set only in a module that can look at it. A failed malloc sets it just for perror,
     since LLVM takes malloc to leave errno alone."""
     has_perror = "perror" in module.functions
-    if _SETS_ERRNO.fullmatch(callee) and (has_perror or "__errno_location" in module.functions):
+    if SETS_ERRNO.fullmatch(callee) and (has_perror or "__errno_location" in module.functions):
         return [ERRNO]
     if _ALLOCATES.fullmatch(callee) and has_perror:
         return [ERRNO]

@@ -50,6 +50,17 @@ def fflush(c: Call, file: V) -> V:
     return c.number(0, I32)
 
 
+@defines("setbuf setvbuf")
+def setvbuf(c: Call, file: V, buffer: V, mode: V | None = None, size: V | None = None) -> V | None:
+    """Demonstrations of UB turn buffering off, so that a crash loses no output. Ours is off."""
+    c.require_stream(file, ["stdout", "stderr"])
+    c.flow.give_up_if(c.test(is_zero, c.is_null(buffer)), f"{c.name} is given a buffer")
+    if mode:
+        c.flow.give_up_if(c.test(lambda m, mode: mode > 2, mode), "setvbuf is given no known mode")
+    _ask(c, "fflush")
+    return c.number(0, I32) if mode else None
+
+
 @defines("getchar getc fgetc")
 def getchar(c: Call, file: V | None = None) -> V:
     if file:
