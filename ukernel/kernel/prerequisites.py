@@ -44,7 +44,8 @@ class Prerequisites(ast.NodeTransformer):
         shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
         shell.ast_transformers.append(self)
-        shell.set_custom_exc((NameError, InvalidRequest), self._show_error)
+        errors = NameError, InvalidRequest
+        shell.set_custom_exc(errors, self._show_error)  # type: ignore[no-untyped-call]
 
     def _receive(self, comm: BaseComm, message: dict[str, Any]) -> None:
         self._cells = dict(message["content"]["data"]["cells"])
