@@ -7,6 +7,7 @@ import nbformat
 import pytest
 
 from notebook_shell import notebook_shell
+from ukernel.frontends import clang
 from ukernel.ir.errors import UkernelError
 from ukernel.kernel.outline import names_of
 
@@ -16,6 +17,12 @@ LESSONS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
 ADVICE = re.compile(
     r"There is no \w+ called (\S+)\. Run the cell that (starts with|has the line) (.*)\."
 )
+
+
+@pytest.fixture(autouse=True)
+def no_compiler(monkeypatch):
+    """Until it is edited, a lesson needs none."""
+    monkeypatch.setattr(clang, "_candidates", tuple)
 
 
 @pytest.fixture(scope="module")

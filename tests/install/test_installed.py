@@ -104,6 +104,13 @@ def test_the_wheel_carries_our_license_and_those_of_the_bundled_code(wheel):
     assert all(p["licenseId"] == "MIT" and "Copyright" in p["extractedText"] for p in bundled)
 
 
+def test_the_wheel_carries_what_clang_printed_for_the_lessons(wheel):
+    stored = {
+        path.relative_to(ROOT).as_posix() for path in ROOT.glob("ukernel/frontends/stored/*/*")
+    }
+    assert stored and stored <= set(contents(wheel))
+
+
 def test_the_plain_install_has_no_jupyter(plain):
     assert [path.name for path in plain.packages.iterdir() if "jupyter" in path.name] == []
     imported = run(plain.python, "-c", "import IPython", check=False, env=plain.variables)
