@@ -188,3 +188,30 @@ def test_a_subscript_that_repeats_is_a_race(index):
     store = f"affine.store %x, %m[{index}] : {M}"
     sides = (loop(kind, store) + "return" for kind in ("for", "affine"))
     assert check(f"(%m: {M}, %x: i8)", *sides).verdict == "wrong"
+
+
+@pytest.mark.parametrize("traits", ["pure", "no-effects"])
+def test_a_race_is_found_whatever_an_op_of_the_users_declares(traits):
+    with ukernel.local_ops():
+
+        @ukernel.define_op("toy.put", "(memref<4xi8>, index) -> ()", traits=traits)
+        def put(m, buffer, i):
+            buffer[0] = i.resize(8)
+
+        body = f'"toy.put"(%m, %i) : ({M}, index) -> ()'
+        report = check(f"(%m: {M})", *(loop(kind, body) + "return" for kind in ("for", "scf")))
+        assert report.verdict == "wrong" and "data race" in report.reason
+
+
+def test_an_abort_that_no_trait_declares_does_not_hide_a_later_iteration():
+    with ukernel.local_ops():
+
+        @ukernel.define_op("toy.check", "(T) -> T", traits="pure")
+        def checked(m, i):
+            m.abort_if(i == 0)
+            m.ub_if(i == 2)
+            return i
+
+        sides = (loop(kind, "%j = toy.check %i : index") + "return" for kind in ("for", "scf"))
+        report = check("()", *sides)
+        assert report.verdict == "unknown" and "first to fail" in report.reason

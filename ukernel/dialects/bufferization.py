@@ -7,6 +7,7 @@ from the real thing, so a check of its output is a check that it left out no oth
 from collections.abc import Iterator, Sequence, Sized
 from dataclasses import replace
 
+from ukernel.analysis.memory.dependence import may_write
 from ukernel.dialects.common import unspecified_order
 from ukernel.dialects.shaped import shapes
 from ukernel.dialects.shaped.allocation import allocate_memref
@@ -26,7 +27,6 @@ from ukernel.ir.traits import (
     OPAQUE,
     READS_MEMORY,
     WRITES_MEMORY,
-    Effects,
     on_memrefs,
 )
 from ukernel.ir.types import I1, INDEX, MemRefType, TensorType
@@ -204,22 +204,18 @@ def _only_reads(user: Op, buffer: Value) -> bool:
 def _may_be_written(buffer: Value, body: Region) -> bool:
     """Whether an op may write to it, by way of any view. Where it is passed on, one may."""
 
-    def may_write(user: Op) -> bool:
+    def is_writer(user: Op) -> bool:
         use, inputs = user.definition.meaning.shaped, user.attributes.get("inputs")
         if isinstance(inputs, int):
             return buffer in user.operands[inputs:]
         if use.writes is not None:
             return user.operands[use.writes] is buffer
-        traits = user.definition.traits
-        if user.is_terminator or user.regions or traits.effects is Effects.UNKNOWN:
+        if user.is_terminator or user.regions or may_write(user) or user.attributes.get("writable"):
             return True
         views = (each for each in user.results if isinstance(each.type, MemRefType))
-        is_written = MEMORY & traits.writes or user.attributes.get("writable")
-        return bool(is_written) or (
-            not use.takes_any_layout and any(_may_be_written(each, body) for each in views)
-        )
+        return not use.takes_any_layout and any(_may_be_written(each, body) for each in views)
 
-    return any(may_write(op) for op in body.walk() if buffer in op.used_values())
+    return any(is_writer(op) for op in body.walk() if buffer in op.used_values())
 
 
 _BUFFER_IS_A_COPY = OurChoice("bufferization.to_buffer makes a copy", "it gave the tensor's buffer")

@@ -105,6 +105,8 @@ class Flow:
         self.slot_types: list[IntegerType | FloatType] = []
         self._is_tied = False
         self._observers: list[Callable[[steps.Step], None]] = []
+        # If given, why an abort at this point is only one of several outcomes.
+        self.doubt_on_abort = ""
 
     @property
     def op(self) -> Op:
@@ -432,6 +434,8 @@ class Flow:
         self.node = passed
 
     def abort(self, message: str) -> None:
+        if self.doubt_on_abort:
+            self.doubt_if(self.number(1, I1), self.doubt_on_abort)
         self.stop(Aborts(message))
 
     def ub(self, reason: str) -> None:

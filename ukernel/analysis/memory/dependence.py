@@ -4,7 +4,7 @@ If it does, a parallel loop needs no checks as it runs. The test is the simplest
 for a single induction variable (SIV): `A[2 * i + 1]` is another element in each iteration.
 
 The answers serve the interpreter, so they rest on what each dialect declares of its ops, and not
-on the traits that a learner may have changed.
+on the traits that a learner may have changed, or given to an op of their own.
 """
 
 from collections.abc import Sequence
@@ -21,8 +21,7 @@ Linear = dict[Value | None, int]
 
 def touches_memory(op: Op) -> bool:
     """Whether it reads or writes through an operand. A tensor is a value, and does not count."""
-    traits = op.definition.traits
-    if traits.effects is not Effects.UNKNOWN and not MEMORY & (traits.reads | traits.writes):
+    if not may_write(op) and not MEMORY & op.definition.traits.reads:
         return False
     types = [operand.type for operand in op.operands]
     return any(isinstance(type, MemRefType) or _is_pointer_like(type) for type in types)
@@ -63,13 +62,13 @@ def may_race(loop: Op, counters: Sequence[Value]) -> bool:
         for op in accesses
         if any(_root(v).op not in inside or not _is_new(_root(v)) for v in _memories(op))
     ]
-    stores = [op for op in accesses if _may_write(op)]
+    stores = [op for op in accesses if may_write(op)]
     return not all(_are_independent(*pair, counters, inside) for pair in product(stores, accesses))
 
 
-def _may_write(op: Op) -> bool:
+def may_write(op: Op) -> bool:
     traits = op.definition.traits
-    return traits.effects is Effects.UNKNOWN or bool(MEMORY & traits.writes)
+    return op.definition.is_own or traits.effects is Effects.UNKNOWN or bool(MEMORY & traits.writes)
 
 
 def _memories(op: Op) -> list[Value]:

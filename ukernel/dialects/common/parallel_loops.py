@@ -76,8 +76,13 @@ class ParallelLoop:
                 with flow.observed(self._announce_access):
                     return body(*values)
 
+        outer_doubt = flow.doubt_on_abort
+        if not order_may_show(op):
+            # A setting, or the meaning of a user's op, can abort though no trait says so.
+            flow.doubt_on_abort = f"it matters which iteration of {op.spelling} is first to fail"
         with races.loop() if is_watched else nullcontext():
             results = count_along(flow, self.axes, initial, iteration)
+        flow.doubt_on_abort = outer_doubt
         if self._is_announced:
             self._announce("the iterations end")
         return results

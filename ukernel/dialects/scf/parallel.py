@@ -172,7 +172,7 @@ def _combiner_in(region: Region) -> Op | None:
             *region.entry.arguments
         }:
             is_plain = op.definition.traits.commutative or [*op.operands] == region.entry.arguments
-            return op if is_plain and len(op.operands) == 2 else None
+            return op if is_plain and len(op.operands) == 2 and not op.definition.is_own else None
     return None
 
 
