@@ -14,6 +14,7 @@ import pytest
 
 import ukernel
 from answer_mutants import mutants_of
+from ukernel.course.c_programs import FindUndefinedInput, RepairC
 from ukernel.course.catalog import EXERCISES
 from ukernel.course.defining import DefineOp
 from ukernel.course.find_fault import BreakRule, ExposePass, FindInput
@@ -99,11 +100,34 @@ def avoids_what_is_banned(task, text):
     return not any(re.search(rf"(?<![%\w.]){word}\b", text) for word in banned)
 
 
+def has_ub_in_c(task, mutant):
+    """In the IR that clang makes for anyone, an overflow shows as poison."""
+    limits = {"INT_MAX": 2**31 - 1, "INT_MIN": -(2**31)}
+    input = eval(f"dict({mutant.replace('%', '')})", limits)
+    (found,) = ukernel.compile_c(task.given).behaviors(input).values()
+    return bool(re.search("poison|undefined behavior", repr(found)))
+
+
+def same_guards(task, mutant):
+    """Two guards of opposite signs exclude each other, and neither can fire for a bonus of 0."""
+
+    def lines(text):
+        text = text.replace("bonus > -1", "bonus > 0").replace("bonus < 1", "bonus < 0")
+        each = text.split("\n")
+        return sorted(each), [line for line in each if "if (bonus" not in line]
+
+    return lines(mutant) == lines(task.answer)
+
+
 def is_really_right(task, mutant):
     semantics = task.semantics
     match task:
         case PredictBehaviors():
             return same_prediction(task, mutant)
+        case FindUndefinedInput():
+            return has_ub_in_c(task, mutant)
+        case RepairC():
+            return same_guards(task, mutant)
         case FindInput():
             pair = ukernel.parse(task.given)
             return is_wrong(pair["src"], pair["tgt"], mutant, semantics)

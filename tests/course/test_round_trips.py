@@ -72,7 +72,7 @@ def test_behaviors_read_back():
 def pairs():
     for id, task in EXERCISES.items():
         # To run every input of a long range takes seconds, and shows only one more number.
-        if isinstance(task, FindInput) and ".." not in task.inputs:
+        if type(task) is FindInput and ".." not in task.inputs:
             yield pytest.param(task, id=id)
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from ukernel.course import exercise
+from ukernel.course.c_programs import RepairC
 from ukernel.course.catalog import EXERCISES
 from ukernel.course.defining import DefineOp
 from ukernel.course.find_fault import FindInput
@@ -190,6 +191,7 @@ UNREADABLE = {
     "break-signed-divisor": """
         x = -8
         flip = no, x = -8
+        flip = false, x = -8 - flip
         flop = false, x = -8
         flip = false, x = 1 or 8
         flip = false, x = 1, x = 8
@@ -264,7 +266,7 @@ NOT_CODE = {"capitals": str.upper, "periods": each_line("{}."), "bullets": each_
 @pytest.mark.parametrize("id", EXERCISES)
 def test_no_dress_changes_how_a_solution_is_read(id):
     task, dresses = exercise(id), dict(ANY_KIND)
-    if not isinstance(task, WritePass | DefineOp):
+    if not isinstance(task, WritePass | DefineOp | RepairC):
         dresses |= NOT_PYTHON
     if isinstance(task, PredictBehaviors | PredictBlocks | FindInput | ChooseTraits):
         dresses |= NOT_CODE

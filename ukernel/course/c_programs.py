@@ -14,6 +14,7 @@ from ukernel.api.program import Program, compile_c, parse
 from ukernel.api.reports import Report
 from ukernel.course.base import Attempt, Exercise, Feedback, undecided
 from ukernel.course.find_fault import FindInput
+from ukernel.course.reading.code import tidy_c
 from ukernel.course.reading.scanner import Impossible, Scanner
 from ukernel.frontends.c import Runner
 from ukernel.frontends.clang import run_clang
@@ -223,6 +224,7 @@ class RepairC(OnC):
         return f"{super()._question()} {goal}"
 
     def _read(self, answer: str) -> Attempt:
+        answer = tidy_c(answer)
         # Lines are emptied and not removed, so that their numbers hold.
         source = re.sub(r"(?m)^[ \t]*(```|%%c\b).*", "", with_plain_line_ends(answer))
         source = source if source.isascii() else in_plain_characters(source)

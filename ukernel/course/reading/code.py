@@ -36,3 +36,10 @@ def tidy_python(answer: str) -> str:
             ast.parse(code)
             return code
     return answer
+
+
+def tidy_c(answer: str) -> str:
+    """Without what could not be C anyway: the comments of other languages, and a final period."""
+    code = with_plain_line_ends(answer)
+    code = re.sub(r'(?m)("[^"\n]*")|^[ \t]*(?:```|; ).*|(?<=\S)[ \t]+# .*', r"\1", code)
+    return re.sub(r"\A(\s*)`|(?<=\})[`.]+(\s*)\Z", r"\1\2", code).replace("\u2212", "-")

@@ -16,7 +16,8 @@ _ALIKE = str.maketrans(
 _LAYOUT = re.compile(r"(?m)^ *+(?:```\w*+ *+$|;.*|[-*•>] |\d[.)] (?=[^\d]))")
 # Markdown's marks, and the signs that a view puts before a word.
 _SPACE = re.compile(r"(?:[ `⚠■]|\*\*)*+")
-_COMMENT = re.compile(r"(?://|#|--|—|- (?=[a-zA-Z])).*|/\*.*?\*/")
+# A hyphen before just one word may be a subtraction, so it begins no comment.
+_COMMENT = re.compile(r"(?://|#|--|—|- (?=[a-zA-Z']+ [a-zA-Z])).*|/\*.*?\*/")
 # A reason or a condition in words. It ends where another alternative begins.
 _REASON = r"""(?:,\ *)?(?:because|since|due\ to|if|when|as\ the|i\.e\.)\b
     (?:(?!;|,?\ (?:or\ |and\ |else\ |otherwise\ )+(?:returns?|ub|undefined)\b
