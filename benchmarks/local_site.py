@@ -12,14 +12,17 @@ from playwright.sync_api import sync_playwright
 _PATIENCE_MS = 240_000
 # The site must work under any path.
 PREFIX = "/~someone/a-course/"
-_RUN_IN_KERNEL = """async ([sources, kernel]) => {
+_RUN_IN_KERNEL = """async ([sources, kernel, patience]) => {
     const results = [];
     for (const code of sources) {
         const outputs = [], started = performance.now();
         const future = kernel.requestExecute({code, stop_on_error: false});
         future.onIOPub = ({header, content}) =>
             outputs.push({output_type: header.msg_type, ...content});
-        await future.done;
+        await new Promise((resolve, reject) => {
+            future.done.then(resolve, reject);
+            setTimeout(() => reject(new Error(`no reply to: ${code}`)), patience);
+        });
         results.push({outputs, seconds: (performance.now() - started) / 1000});
     }
     return results;
@@ -96,7 +99,7 @@ def wait_for_lab(page):
 
 def run_cells(page, kernel, sources):
     """For each source, its outputs as a notebook holds them, and the seconds that it took."""
-    results = page.evaluate(_RUN_IN_KERNEL, [list(sources), kernel])
+    results = page.evaluate(_RUN_IN_KERNEL, [list(sources), kernel, _PATIENCE_MS])
     for result in results:
         result["outputs"] = [o for o in result["outputs"] if o["output_type"] in _OUTPUT_TYPES]
     return results

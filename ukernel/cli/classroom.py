@@ -115,7 +115,7 @@ def homework(options: Namespace) -> int:
 
 
 def book(options: Namespace) -> int:
-    _require("teach", "mistune", "pagefind")
+    _require("teach", "mistune", "pagefind", "pagefind_bin")
     if options.live:
         _require("live", "jupyterlite_core", "jupyter_server", "jupyterlab_widgets", "pip")
     from ukernel.book import live, pages

@@ -5,7 +5,6 @@ ipykernel needs sockets and threads, so this answers Jupyter's requests from a b
 
 import io
 import json
-import platform
 import sys
 import time
 from base64 import b64encode
@@ -29,9 +28,9 @@ from ukernel.ir.errors import InvalidRequest
 from ukernel.kernel import replies
 from ukernel.kernel.replies import Reply
 
+# As the lessons have it, with no version, or opening one would count as changing it.
 _LANGUAGE = {
     "name": "python",
-    "version": platform.python_version(),
     "mimetype": "text/x-python",
     "codemirror_mode": {"name": "ipython", "version": 3},
     "pygments_lexer": "ipython3",

@@ -17,7 +17,7 @@ from ukernel.host import lessons_folder
 from ukernel.kernel.cells import command_in, holds_ir, split_commands, split_header
 from ukernel.records import record
 
-_READERS = ("ir", "c", "puzzle")
+_READERS = ("ir", "c", "puzzle", "shared")
 _KEPT_AS = re.compile(r"--as[ =]+(\w+)")
 _FUNCTION = re.compile(r"^[ \t]*(?:define|\w+\.func)\b[^@\n]*(@[\w.$-]+)", re.MULTILINE)
 # An indented one may be inside a function, or inside `local_ops`.

@@ -51,7 +51,7 @@ def equip(shell: InteractiveShell) -> magics.Magics:
 
 def completion(ours: magics.Magics, code: str, cursor: int) -> Reply | None:
     found = complete(ours.session, code, cursor, ours.claims(code))
-    return found and offering(found.matches, cursor - len(found.typed), cursor)
+    return None if found is None else offering(found.matches, cursor - len(found.typed), cursor)
 
 
 def offering(matches: list[str], start: int, end: int) -> Reply:

@@ -1,7 +1,26 @@
-// Lets Python read the files in the file browser, and keeps those that it writes. Notebooks stay out.
+// The files in the file browser, as JupyterLab and as Python need them.
 
 const isNotebook = path => path.endsWith('.ipynb');
 
+// A notebook's file holds each output as a list of lines. A Jupyter server joins them, but
+// JupyterLite does not, and HTML would be drawn with a comma after each line.
+export function joinLinesOnReading(contents) {
+  const get = contents.get.bind(contents);
+  contents.get = async (...request) => {
+    const file = await get(...request);
+    const cells = (file.type === 'notebook' && file.content?.cells) || [];
+    for (const { data = {} } of cells.flatMap(cell => cell.outputs ?? [])) {
+      for (const [type, value] of Object.entries(data)) {
+        if (Array.isArray(value) && !type.endsWith('json')) {
+          data[type] = value.join('');
+        }
+      }
+    }
+    return file;
+  };
+}
+
+// Lets Python read them, and keeps those that it writes. Notebooks stay out.
 export class Files {
   constructor(contents) {
     this.contents = contents;

@@ -6,6 +6,8 @@ export class Kernel {
   // Python starts meanwhile, and the first request waits for it.
   ready = Promise.resolve();
   isDisposed = false;
+  // After an error or an interrupt, cells that were sent before this time are not run.
+  abortedAt = 0;
 
   constructor({ id, name, location, sendMessage }, { lab, site, contents }) {
     Object.assign(this, { id, name, location, sendMessage, lab, site, contents });
@@ -42,14 +44,27 @@ export class Kernel {
   // A busy worker reads no message, and shared memory needs headers that few hosts send. But it
   // can ask whether an address exists. So each request has one, which an interrupt takes away.
   interrupt() {
+    this.abortedAt = Date.now();
     URL.revokeObjectURL(this.permit);
   }
 
   // JupyterLite gives us one request at a time.
   async handleMessage(request) {
     this.request = request;
-    this.permit = URL.createObjectURL(new Blob());
+    const { msg_type: type, date } = request.header;
     this.send({ type: 'status', content: { execution_state: 'busy' } });
+    if (type === 'execute_request' && Date.parse(date) < this.abortedAt) {
+      this.send({ type: 'execute_reply', content: { status: 'aborted', execution_count: null } });
+    } else {
+      await this.askPython(request);
+    }
+    if (!this.isDisposed) {
+      this.send({ type: 'status', content: { execution_state: 'idle' } });
+    }
+  }
+
+  async askPython(request) {
+    this.permit = URL.createObjectURL(new Blob());
     const files = await this.files.changes();
     const { failure = this.failure, written = {} } = await new Promise(resolve => {
       this.finish = resolve;
@@ -59,14 +74,12 @@ export class Kernel {
       }
     });
     URL.revokeObjectURL(this.permit);
-    if (this.isDisposed) {
-      return;
-    }
-    if (failure) {
+    if (failure && !this.isDisposed) {
       this.recover(failure);
     }
-    this.send({ type: 'status', content: { execution_state: 'idle' } });
-    await this.files.save(written);
+    await this.files.save(written).catch(error => {
+      this.lab.Notification.error(`A file that Python wrote was not saved: ${error.message}`);
+    });
   }
 
   recover(failure) {
@@ -87,9 +100,12 @@ export class Kernel {
 
   send({ type, content, metadata = {}, buffers = [] }) {
     const { header: parentHeader, content: asked } = this.request;
-    if (type === 'execute_reply' && asked.stop_on_error === false) {
-      // After an error with any other cause, JupyterLite drops the cells that wait.
+    if (type === 'execute_reply' && content.status === 'error') {
+      // With any other cause, JupyterLite drops all waiting messages unanswered, widgets' too.
       metadata.cause = 'interrupt';
+      if (asked.stop_on_error !== false) {
+        this.abortedAt = Date.now();
+      }
     }
     const channel = type.endsWith('_reply') ? 'shell' : 'iopub';
     const { session } = parentHeader;

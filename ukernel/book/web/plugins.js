@@ -1,14 +1,16 @@
 // What the live site adds to JupyterLite: our kernel, saving, and links that carry a program.
 
+import { joinLinesOnReading } from './files.js';
 import { Kernel } from './kernel.js';
 import { openLink } from './links.js';
 import { keepWork } from './saving.js';
 
 export async function makePlugins(shared, fragment) {
-  const [lite, apputils, coreutils, notebook, services, signaling] = await Promise.all(
+  const [lite, apputils, editor, coreutils, notebook, services, signaling] = await Promise.all(
     [
       '@jupyterlite/services',
       '@jupyterlab/apputils',
+      '@jupyterlab/codemirror',
       '@jupyterlab/coreutils',
       '@jupyterlab/notebook',
       '@jupyterlab/services',
@@ -30,12 +32,8 @@ export async function makePlugins(shared, fragment) {
         spec: { ...site.kernelspec, name: 'ukernel', argv: [], resources: {} },
         create: async options => new Kernel(options, { lab, site, contents })
       });
-      // JupyterLite only drops the cells that wait, and tells no kernel.
-      const dropWaiting = client.interrupt.bind(client);
-      client.interrupt = async id => {
-        await dropWaiting(id);
-        (await client.getModel(id)).interrupt();
-      };
+      // JupyterLite's own only drops the messages that wait, and tells no kernel.
+      client.interrupt = async id => (await client.getModel(id)).interrupt();
     }
   };
 
@@ -44,11 +42,21 @@ export async function makePlugins(shared, fragment) {
     autoStart: true,
     requires: [lab.INotebookTracker],
     activate(app, notebooks) {
+      joinLinesOnReading(app.serviceManager.contents);
       notebooks.widgetAdded.connect((_, panel) => keepWork(panel, { app, lab, site }));
       const open = text => openLink(text, { app, lab, site });
       app.restored.then(() => open(fragment));
       window.addEventListener('hashchange', event => open(new URL(event.newURL).hash));
     }
   };
-  return [kernel, work];
+
+  // An editor takes whichever language arrives last, and a slow download would let Python's win.
+  const python = {
+    id: 'ukernel-live:python',
+    autoStart: true,
+    requires: [editor.IEditorLanguageRegistry],
+    activate: (app, languages) =>
+      Promise.all(['text/x-python', 'text/x-ipython'].map(type => languages.getLanguage(type)))
+  };
+  return [kernel, work, python];
 }

@@ -14,10 +14,11 @@ export async function keepWork(panel, { app, lab, site }) {
     offerNewEdition(panel, app, lab);
   }
 
+  let isTouched = false;
   let isWaiting = false;
   let isChanged = false;
   async function saveSoon() {
-    isChanged = true;
+    isTouched = isChanged = true;
     if (isWaiting) {
       return;
     }
@@ -35,6 +36,10 @@ export async function keepWork(panel, { app, lab, site }) {
     isWaiting = false;
   }
   model.sharedModel.changed.connect((_, change) => change.cellsChange && saveSoon());
+  // Opening a lesson may change its metadata, which alone is no reason to keep a copy.
+  model.stateChanged.connect(
+    (_, { name, newValue }) => name === 'dirty' && newValue && isTouched && saveSoon()
+  );
   const watched = new WeakSet();
   const watchCells = () => {
     for (const { sharedModel: cell } of model.cells) {

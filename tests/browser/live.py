@@ -1,0 +1,55 @@
+"""Drives a notebook on the live site."""
+
+import re
+
+from benchmarks.local_site import run_cells
+from lab import Notebook
+
+
+class LiveNotebook(Notebook):
+    """Unlike in the other browser tests, cells that are scrolled out of sight are not drawn."""
+
+    def _until(self, condition):
+        if "isPlaceholder" not in condition:
+            super()._until(condition)
+
+    def output(self, index):
+        self._panel.evaluate("(panel, at) => panel.content.scrollToItem(at, 'start')", index)
+        return self.root.locator(f'[data-windowed-list-index="{index}"] .jp-OutputArea').first
+
+    def add(self, source):
+        """A new last cell. Returns its index."""
+        return self._panel.evaluate(
+            """({model: {sharedModel}}, source) => {
+                sharedModel.addCell({cell_type: 'code', source, metadata: {trusted: true}});
+                return sharedModel.cells.length - 1;
+            }""",
+            source,
+        )
+
+    def ask(self, request, **content):
+        """The kernel's reply to a request such as requestComplete."""
+        return self._panel.evaluate(
+            """async (panel, [request, content]) =>
+                (await panel.sessionContext.session.kernel[request](content)).content""",
+            [request, content],
+        )
+
+    def execute(self, *sources):
+        """What the kernel answers to these, with nothing drawn."""
+        kernel = self._panel.evaluate_handle("panel => panel.sessionContext.session.kernel")
+        return run_cells(self.page, kernel, sources)
+
+
+def text_of(outputs):
+    """What nbval compares: streams, plain text and HTML, without the geometry of pictures."""
+    streams, parts = {"stdout": "", "stderr": ""}, []
+    for output in outputs:
+        if output["output_type"] == "stream":
+            streams[output["name"]] += "".join(output["text"])
+        elif output["output_type"] == "error":
+            parts.append(f"{output['ename']}: {output['evalue']}")
+        else:
+            parts += ("".join(output["data"].get(kind, "")) for kind in ("text/plain", "text/html"))
+    text = "\n".join([*streams.values(), *parts]).strip()
+    return re.sub(r"data:image/svg\+xml;base64,[A-Za-z0-9+/=]+", "PICTURE", text)

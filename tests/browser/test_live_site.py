@@ -1,0 +1,260 @@
+"""The live site, built once, and used from a plain file server with all other hosts blocked."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zlib
+from base64 import urlsafe_b64encode
+from pathlib import Path
+
+import nbformat
+import pytest
+from playwright.sync_api import expect
+
+import ukernel
+from benchmarks.local_site import open_browser, serve_book, wait_for_lab
+from cell_samples import DOUBLE
+from live import LiveNotebook, text_of
+from tools import tool
+from ukernel.api.links import link_to
+
+TESTS = Path(__file__).parents[1]
+LESSONS = sorted((TESTS.parent / "notebooks").glob("*.ipynb"))
+TOUR, PLAYGROUND = "00-tour.ipynb", "playground.ipynb"
+WIDE_PAIR = """\
+define i32 @src(i32 noundef %x, i32 noundef %y) {
+  %both = and i32 %x, %y
+  %either = or i32 %x, %y
+  %r = add i32 %both, %either
+  ret i32 %r
+}
+define i32 @tgt(i32 noundef %x, i32 noundef %y) {
+  %r = add i32 %x, %y
+  ret i32 %r
+}
+"""
+DIAMOND = """\
+define i1 @f(i1 %c) {
+entry:
+  br i1 %c, label %arm, label %join
+arm:
+  br label %join
+join:
+  ret i1 %c
+}
+"""
+# A new kernel for each lesson would take as long as all their cells.
+FORGET = """%reset -f
+get_ipython().ukernel.session.__init__(get_ipython().user_ns)
+get_ipython().ukernel._ops.defined = {}"""
+ANSWER = "%%answer break-halving\nx = 9"
+
+
+@pytest.fixture(scope="module")
+def site(chromium, tmp_path_factory):
+    tool("npm", version=None)
+    folder = tmp_path_factory.mktemp("live")
+    command = [sys.executable, "-m", "ukernel", "book", str(folder), "--live"]
+    built = subprocess.run(command, capture_output=True, text=True)
+    if re.search("since (npm|pip) failed", built.stderr) and not os.environ.get("CI"):
+        pytest.skip(f"the site's packages cannot be fetched: {built.stderr}")
+    assert built.returncode == 0, built.stderr
+    with serve_book(folder) as served:
+        yield served
+
+
+@pytest.fixture(scope="module")
+def page(site, chromium):
+    with open_browser(site, chromium) as opened:
+        opened.on("dialog", lambda dialog: dialog.accept())
+        opened.goto(link_to(ukernel.parse(DOUBLE), site.url))
+        wait_for_lab(opened)
+        yield opened
+    assert site.blocked == []
+
+
+@pytest.fixture
+def playground(page):
+    return LiveNotebook(page, PLAYGROUND)
+
+
+def answers(notebook, *sources):
+    return [text_of(result["outputs"]) for result in notebook.execute(*sources)]
+
+
+def test_a_link_from_outside_shows_its_program(playground):
+    expect(playground.root.locator(".ukernel", has_text="Behaviors of @f")).to_be_visible()
+
+
+def test_the_solver_is_fetched_only_when_a_wide_pair_needs_it(site, playground):
+    expect(playground.run(1)).to_contain_text("Wrong")
+    assert not [path for path, _ in site.sent if "/z3-" in path]
+    expect(playground.run(playground.add(WIDE_PAIR))).to_contain_text("Refines")
+    assert [path for path, _ in site.sent if "/z3-" in path]
+
+
+def test_a_cell_of_ir_is_highlighted_as_ir(playground):
+    playground.output(1)
+    comment = playground.root.locator(".cm-line span", has_text="; May a compiler turn")
+    expect(comment).to_have_count(1)
+
+
+def test_graphviz_draws_a_dominator_tree(playground):
+    picture = playground.run(playground.add(DIAMOND + "%graph dom")).locator("img").first
+    assert picture.evaluate("img => img.decode().then(() => img.naturalHeight)") > 50
+
+
+def test_an_explorer_flips_its_verdict(playground):
+    explorer = playground.run(playground.add(DOUBLE + "%explore passes --passes dce"))
+    expect(explorer).to_contain_text("✓ Refines")
+    explorer.locator("select").first.select_option("double-to-add (unsound)")
+    expect(explorer).to_contain_text("✗ Wrong")
+
+
+def test_completion_and_help_know_ir_and_python(playground):
+    for code, wanted in [("define i8 @f() {\n  %r = fre", "freeze"), ("isinst", "isinstance")]:
+        offered = playground.ask("requestComplete", code=code, cursor_pos=len(code))
+        assert wanted in offered["matches"]
+        code = code.removesuffix(wanted[:3]).removesuffix(wanted[:6]) + wanted
+        assert playground.ask("requestInspect", code=code, cursor_pos=len(code))["found"]
+
+
+def test_what_needs_another_program_says_so_in_one_line(playground):
+    cells = ["%%c\nint main(void) { return 41; }", DOUBLE + "%opt --with 'opt -S'", "!ls"]
+    for said in answers(playground, *cells):
+        assert "needs the installed ukernel" in said
+        assert "\n" not in said
+
+
+def test_indices_of_32_bits_lose_no_row_and_no_input(playground):
+    # Three keys of 22 bits fill the packed key, which is then renumbered and multiplied again.
+    groups = """
+import numpy as np
+from ukernel.engines.enumerator.arrays import group
+spread = np.arange(4096, dtype=np.uint64)
+keys = [spread << np.uint64(40), (spread % 2) * (2**22 - 1), (spread % 3 == 0) * (2**22 - 1)]
+np.dtype(np.intp).itemsize, len(group(keys)[0]), len(group([*keys[::-1], *keys])[0])"""
+    inputs = f"""
+import ukernel
+from ukernel.engines.enumerator.grid import InputGrid
+from ukernel.inputs.domain import domain_of
+from ukernel.syntax import read
+domain = domain_of([read({WIDE_PAIR!r}).functions["src"]], ukernel.Semantics())
+axes = InputGrid.whole(domain).axes
+grid = InputGrid(domain, axes, (range(2**31 - 1, 2**31 + 1), range(2**32 - 1, 2**32)))
+[each.tolist() for each in grid.indices(np.arange(2))]"""
+    assert answers(playground, groups, inputs) == [
+        "(4, 4096, 4096)",
+        "[[2147483647, 2147483648], [4294967295, 4294967295]]",
+    ]
+
+
+def test_an_endless_cell_can_be_stopped_without_special_headers(page, playground):
+    assert not page.evaluate("crossOriginIsolated")
+    cell = playground.add("kept = 7\nprint('started', flush=True)\nwhile True: pass")
+    playground.start(cell)
+    expect(playground.output(cell)).to_contain_text("started")
+    playground.command("notebook:interrupt-kernel")
+    expect(playground.output(cell)).to_contain_text("Interrupted")
+    playground.wait_until_idle()
+    assert answers(playground, "kept") == ["7"]
+
+
+def test_python_reads_and_writes_the_file_browsers_files(page, playground):
+    file = {"type": "file", "format": "text", "content": DIAMOND}
+    page.evaluate("file => jupyterapp.serviceManager.contents.save('given.ll', file)", file)
+    copy = "import ukernel\nwith open('made.ll', 'w') as f: f.write(ukernel.load('given.ll').text)"
+    assert answers(playground, copy) == [""]
+    read = "jupyterapp.serviceManager.contents.get('made.ll', {content: true, format: 'text'})"
+    assert page.evaluate(read)["content"] == DIAMOND
+
+
+def test_a_link_opens_in_a_page_that_is_already_open(site, page, playground):
+    text = DIAMOND.replace("@f", "@linked")
+    expected = link_to(ukernel.parse(text), site.url)
+    assert answers(playground, text, "%link")[1].split("#")[0] == expected.split("#")[0]
+    last = len(playground.sources())
+    page.evaluate("hash => { location.hash = hash; }", expected.partition("#")[2])
+    page.wait_for_function("!location.hash")
+    expect(playground.root.locator(".jp-OutputArea", has_text="@linked")).to_be_visible()
+    assert playground.sources()[last:] == [f"%%shared\n{text.strip()}"]
+
+
+@pytest.mark.parametrize("text", ["ran = 1", f"{DIAMOND}%opt dce --as ran", "%%time\nran = 1"])
+def test_a_link_runs_nothing_but_ir(page, playground, text):
+    last = len(playground.sources())
+    packed = urlsafe_b64encode(zlib.compress(text.encode())).decode()
+    page.evaluate("hash => { location.hash = hash; }", f"ir={packed}")
+    page.wait_for_function("!location.hash")
+    cell = playground.root.locator(f'[data-windowed-list-index="{last}"]')
+    expect(cell.locator(".jp-OutputArea-output")).to_have_count(1)
+    assert answers(playground, "'ran' in globals()") == ["False"]
+
+
+def test_homework_is_read_beside_its_uploaded_problems(page, playground):
+    released = TESTS / "teaching" / "released"
+    problems = (released / "release" / "lesson03" / "problems.json").read_text("utf-8")
+    file = {"type": "file", "format": "text", "content": problems}
+    page.evaluate("file => jupyterapp.serviceManager.contents.save('problems.json', file)", file)
+    homework = nbformat.read(released / "submitted" / "ada" / "lesson03" / "lesson03.ipynb", 4)
+    sources = [cell.source for cell in homework.cells if cell.source.startswith("%%answer")]
+    kinds = [[each["output_type"] for each in r["outputs"]] for r in playground.execute(*sources)]
+    assert kinds == [["display_data"]] * 3
+
+
+def test_stored_outputs_are_drawn_without_commas_between_their_lines(page):
+    tour = LiveNotebook(page, TOUR)
+    stored = tour.output(tour.find("^define"))
+    expect(stored.locator(".ukernel").first).to_be_visible()
+    assert "\n," not in stored.inner_html()
+
+
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
+def test_a_lesson_gives_its_stored_outputs(playground, lesson):
+    cells = [cell for cell in nbformat.read(lesson, 4).cells if cell.cell_type == "code"]
+    _, *results = playground.execute(FORGET, *(cell.source for cell in cells))
+    for cell, result in zip(cells, results, strict=True):
+        if "nbval-ignore-output" not in cell.metadata.get("tags", []):
+            assert text_of(result["outputs"]) == text_of(cell.outputs), cell.source
+
+
+def test_an_answer_survives_a_reload_and_a_new_edition(site, page):
+    tour = LiveNotebook(page, TOUR)
+    exercise = tour.find("^%%answer break-halving")
+    tour.write(exercise, ANSWER)
+    expect(tour.run(exercise)).to_contain_text("✓ Right")
+    page.wait_for_function("!jupyterapp.shell.currentWidget.context.model.dirty")
+
+    lesson = nbformat.read(file := site.folder / "live" / "files" / TOUR, 4)
+    lesson.cells[0].source = "# A new edition"
+    nbformat.write(lesson, file)
+    settings = json.loads((file := site.folder / "live" / "jupyter-lite.json").read_bytes())
+    settings["jupyter-config-data"]["ukernel"]["editions"][TOUR] = "new"
+    file.write_text(json.dumps(settings))
+    page.context.new_cdp_session(page).send("Network.clearBrowserCache")
+
+    page.goto(f"{site.url}00-tour.html")
+    page.get_by_text("Run this lesson").first.click()
+    wait_for_lab(page)
+    assert ANSWER in LiveNotebook(page, TOUR).sources()
+    page.get_by_text("Open it, and keep mine").click()
+    expect(page.get_by_role("heading", name="A new edition")).to_be_visible()
+    mine = LiveNotebook(page, "00-tour-mine-1.ipynb")
+    with page.expect_download() as download:
+        mine.command("docmanager:download")
+    shutil.copy(download.value.path(), kept := site.folder / "downloaded.ipynb")
+    downloaded = nbformat.read(kept, 4)
+    assert downloaded.cells[exercise].source == ANSWER
+    assert downloaded.metadata.kernelspec.name == "ukernel"
+
+
+def test_search_leads_to_a_section(site, page):
+    search = page.context.new_page()
+    search.goto(site.url)
+    search.locator("#search input").fill("dominance frontier")
+    search.locator("#search a[href*='04-dominance.html']").first.click()
+    expect(search).to_have_url(re.compile(re.escape(f"{site.url}04-dominance.html")))
+    expect(search.locator("main")).to_contain_text("frontier")
