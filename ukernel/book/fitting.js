@@ -1,9 +1,9 @@
 // Cuts a slide into parts that fit the window, by measuring it. Nothing is moved: a part is the set
 // of elements that it shows, and the others are hidden.
 
-// The sizes of text, in pixels on a screen of 1280 by 720. What fits in none is cut at CUT_SIZE.
+// The sizes of text, in pixels on a screen of 1280 by 720. A slide takes the largest that fits.
 const SIZES = [26, 24, 22, 20, 18.5];
-const CUT_SIZE = 20;
+const CUT_SIZE = SIZES.at(-1);
 // Pictures are lettered in 13.3 pixels, and are given in ems of 14.
 const PICTURE_EM = 14;
 const LEAST_PICTURE_SCALE = 0.91;
@@ -95,7 +95,7 @@ function partsOf(frame) {
     }
     for (const child of [...around].flatMap(element => [...element.children])) {
       // An open fold keeps its handle.
-      const stays = around.has(child) || shown.includes(child) || child.matches('summary');
+      const stays = around.has(child) || shown.some(each => each.contains(child)) || child.matches('summary');
       if (!stays) child.classList.add('away');
     }
   }

@@ -13,6 +13,7 @@ from ukernel.pipeline.steps import JudgedStep
 from ukernel.pipeline.story import Case, Turn
 from ukernel.records import record
 from ukernel.semantics.behaviors import reason_of
+from ukernel.views.differences import contrasted
 from ukernel.views.document import (
     Banner,
     Cell,
@@ -164,7 +165,10 @@ class PipelineView:
         titles = ["Before this step", "After it"]
         if (earlier, later) == (0, len(self.steps)):
             titles = ["Unoptimized", f"After {self.level}"]
-        rows = [[wording.lines_after(case, at) for at in (earlier, later)] for case in cases]
+        rows = [
+            contrasted(*(wording.lines_after(case, at) for at in (earlier, later)))
+            for case in cases
+        ]
         if not self.cases[1:] and not cases[0].input:
             columns = ([Paragraph(line) for line in cell] for cell in rows[0])
             return [SideBySide(list(zip(titles, columns, strict=True)))]
