@@ -123,13 +123,14 @@ def _is_plain_use(op: Op, at: int) -> bool:
     if op.name not in ("load", "store") or at != len(op.operands) - 1 or alloca is None:
         return False
     type = (op.results or op.operands)[0].type
-    is_whole = isinstance(type, IntegerType) and type == alloca.attributes["allocated"]
+    is_bytes = isinstance(type, IntegerType) and type.width % 8 == 0
+    is_whole = is_bytes and type == alloca.attributes["allocated"]
     is_single = all(isinstance(count, Constant) and count.number for count in alloca.operands)
     is_plain = op.attributes.keys() <= {"align"} and all(
         promise.name == "tbaa" for promise in (*op.promises.whole, *op.promises.result)
     )
     is_aligned = op.attributes.get("align") == alloca.attributes.get("align")
-    return is_whole and is_single and is_plain and is_aligned and type.width % 8 == 0
+    return is_whole and is_single and is_plain and is_aligned
 
 
 class _Trip:

@@ -74,8 +74,8 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
             if call.powers.inaccessible:
                 clause = f"@{call.callee} may look at what has been printed, which is not modeled"
                 return Limit(Reason.NOT_MODELED, (clause,))
-    if names := _setting_errno(source) ^ _setting_errno(target):
-        clause = f"the caller may look at errno, which only one side's {min(names)[0]} may set"
+    if setters := _setting_errno(source) ^ _setting_errno(target):
+        clause = f"the caller may look at errno, which only one side's {min(setters)[0]} may set"
         return Limit(Reason.NOT_MODELED, (clause,))
     if name := next(_less_aligned_locals(source, target), None):
         return Limit(Reason.LESS_ALIGNED_LOCAL, (name,))
