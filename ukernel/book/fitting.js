@@ -85,7 +85,8 @@ function partsOf(frame) {
   const content = frame.firstElementChild;
   const setSize = size => (content.style.fontSize = `${size * windowScale()}px`);
   const isTooTall = () => content.offsetHeight > frame.clientHeight;
-  const fits = size => setSize(size) && !isTooTall() && frame.scrollWidth <= frame.clientWidth;
+  const isTooWide = () => [frame, ...frame.querySelectorAll('.ukernel')].some(box => box.scrollWidth > box.clientWidth);
+  const fits = size => setSize(size) && !isTooTall() && !isTooWide();
 
   function reveal(shown) {
     for (const element of content.querySelectorAll('.away')) element.classList.remove('away');
