@@ -61,15 +61,17 @@ class Outline:
         lines = [line.strip() for line in cell.splitlines() if line.strip()]
         others = [other for other in (self.running, *self.above, *self.below) if other != cell]
         start = lines[0].split(" --")[0] if lines[0].startswith("%%") else lines[0]
-        if not any(re.match(rf"{re.escape(start)}(?!\S)", other) for other in others):
+        is_shared = any(re.match(rf"{re.escape(start)}(?!\S)", other) for other in others)
+        if not is_shared and not start.endswith("("):
             return f"Run the cell that starts with {_quoted(start)}"
         elsewhere = {line.strip() for other in others for line in other.splitlines()}
-        line = min(lines, key=lambda line: (line in elsewhere, not mentions(line, name)))
+        whole = [line for line in lines if not line.endswith((",", "("))] or lines
+        line = min(whole, key=lambda line: (line in elsewhere, not mentions(line, name)))
         return f"Run the cell that has the line {_quoted(line)}"
 
 
 def _quoted(line: str) -> str:
-    return line.rstrip(" {:(") + "."
+    return line.rstrip(" {:") + "."
 
 
 def mentions(text: str, name: str) -> bool:
