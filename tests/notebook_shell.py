@@ -32,6 +32,9 @@ class NotebookShell:
         self._given = set(shell.user_ns)
         # The errors are in the outcomes, and need not be printed.
         shell._showtraceback = lambda *_: None
+        # A cell's value is displayed, as in a notebook, and not printed after "Out[1]:".
+        shell.displayhook.write_output_prompt = lambda: None
+        shell.displayhook.write_format_data = lambda data, *_: shell.display_pub.publish(data)
 
     def restart(self):
         variables = self._shell.user_ns
