@@ -106,8 +106,8 @@ class OnC(Exercise):
             raise NotModeled("the task's C must have one function that no other calls.")
         return program[program._entry_points[0]]
 
-    def _outcomes(self, input: object) -> dict[Behavior, Fault | None]:
-        found = self._program.behaviors(input, semantics="allocation=succeeds")[input]
+    def _outcomes(self, input: Input | None = None) -> dict[Behavior, Fault | None]:
+        found = self._program.behaviors(input, semantics="allocation=succeeds")[input or ()]
         if not found.is_exact:
             raise NotModeled("the interpreter could not follow that run to its end.")
         return {behavior: fault_in(behavior, self._strict) for behavior in found}
@@ -151,8 +151,9 @@ class FindUndefinedInput(OnC, FindInput):
         """An input with UB is one on which UB may not replace an abort."""
         aborting = parse(self._strict.aborting)[self._program.name]
         report = check(aborting, self._program, inputs=self.inputs)
-        example = report.counterexample
-        return example and plain(Notation(True).input(example.input)).replace("%", "")
+        if (example := report.counterexample) is None:
+            return None
+        return plain(Notation(True).input(example.input)).replace("%", "")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -166,7 +167,7 @@ class NameLine(OnC):
     @cached_property
     def _fault(self) -> Fault | None:
         """None unless every execution has UB, and at one line."""
-        first, *others = self._outcomes(()).values()
+        first, *others = self._outcomes().values()
         return first if all(other == first for other in others) else None
 
     def _read(self, answer: str) -> Attempt:
@@ -233,7 +234,7 @@ class RepairC(OnC):
         written, name = parse(strict.undefined), self._program.name
         if name not in written.functions:
             raise InvalidRequest(f"define the function {name}, and not as static or inline.")
-        read_as = ["the C function ", Word(name, "code")]
+        read_as: Phrase = ["the C function ", Word(name, "code")]
         return Attempt(read_as, partial(self._judge, source, strict, written[name]))
 
     def _judge(self, source: str, strict: StrictIR, written: Program) -> Feedback:

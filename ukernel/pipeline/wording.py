@@ -27,6 +27,8 @@ _UNREACHABLE, _POISON = "unreachable was reached", "the constant poison"
 _LEFT_BY_A_PASS = {
     _UNREACHABLE: "the optimizer has cut the code off here",
     _POISON: "the optimizer has put poison in place of the undefined operation",
+    "a value lies outside its promised range": "the optimizer has worked out a range for this "
+    "value, which holds only if there is no UB",
 }
 _LAYOUTS = {
     Circumstance.LAID_UPWARD: "with its variables side by side, in their order",

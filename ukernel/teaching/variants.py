@@ -171,9 +171,9 @@ def _solve(problem: Problem) -> str:
                 raise _Unfair("it does not have UB at just one line.")
             return f"line {fault.line}"
         case FindUndefinedInput() as exercise:
-            if (found := exercise._solved()) is None:
+            if (solved := exercise._solved()) is None:
                 raise _Unfair("no input with undefined arithmetic was found. Give an answer.")
-            return found
+            return solved
         case FindInput(inputs=inputs, semantics=semantics):
             report = check(parse(problem.given), inputs=inputs, semantics=semantics)
             if report.counterexample is None:
