@@ -24,7 +24,7 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="module")
 def pages(site):
     """Without the many boxes of the views, which would take long to parse."""
-    boxes = re.compile(r"</?(div|span|td|th|tr)\b[^>]*>")
+    boxes = re.compile(r"</?(div|span|td|th|tr)\b(?! id=)[^>]*>")
     texts = {path: boxes.sub("", path.read_text("utf-8")) for path in site.rglob("*.html")}
     return {path: BeautifulSoup(text, "html.parser") for path, text in texts.items()}
 
