@@ -81,12 +81,24 @@ def test_a_program_may_turn_buffering_off():
     assert outcome(body) == 'prints "a\\n", then returns 0'
 
 
-def test_a_call_that_may_set_the_callers_errno_cannot_be_dropped():
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        ("sqrt(a);", "", "wrong"),
+        ("sqrt(a); sqrt(b);", "sqrt(a);", "wrong"),
+        ("sqrt(a);", "sqrt(b);", "wrong"),
+        ("sqrt(a); sqrt(a);", "sqrt(a);", "refines"),
+        ("sqrt(4);", "", "refines"),
+    ],
+)
+def test_the_caller_may_look_at_errno(before: str, after: str, verdict: str):
     source, target = (
-        ukernel.compile_c(f"{HEADERS}void f(double d) {{ {body} }}") for body in ("sqrt(d);", "")
+        ukernel.compile_c(f"{HEADERS}void f(double a, double b) {{ {body} }}")
+        for body in (before, after)
     )
     report = ukernel.check(source, target)
-    assert report.verdict == "unknown" and "errno" in report.reason
+    assert report.verdict == verdict
+    assert verdict == "refines" or "errno" in report.reason
 
 
 def test_the_answers_of_an_undefined_function_are_called_made_up():

@@ -14,7 +14,7 @@ from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.attributes.calling_conventions import require_comparable
 from ukernel.engines.budget import Budget
-from ukernel.engines.executable import on_equal_terms
+from ukernel.engines.executable import Executable, on_equal_terms
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge.closed_world import require_engine
 from ukernel.engines.judge.stages import judge_pair
@@ -29,7 +29,10 @@ from ukernel.ir.errors import (
     within_means,
 )
 from ukernel.ir.foreign import UnregisteredOp
+from ukernel.ir.implied_calls import library_call
 from ukernel.ir.nodes import Function
+from ukernel.ir.registry import Language
+from ukernel.ir.target.c_variables import ERRNO, ERRNO_LOCATION, SETS_ERRNO, provide
 from ukernel.linking.interface import Mismatch, changed_signature
 from ukernel.semantics.settings import Semantics
 
@@ -199,12 +202,35 @@ def _check_pair(
         report = Report(source, target, judge_pair(ours, theirs, inputs, engine, budget))
         if report.verdict == "wrong" and any(map(_TEST_PASS.search, report._steps)):
             _require_same_unknown_ops(ours.function, theirs.function)
+        if report.verdict == "refines" and any(map(_leaves_errno_out, (ours, theirs))):
+            watched = _check_pair(
+                *map(_with_errno, (source, target)), inputs, sides, engine, budget
+            )
+            if watched.verdict != "refines":
+                return watched
     except NotModeled as error:
         return Report(source, target, error)
     if source._caller is None:
         report._check_again = partial(_afresh, inputs, sides, budget.effort)
         report._find_excuse = partial(_excuse, report, inputs, sides, engine, budget)
     return report
+
+
+def _leaves_errno_out(side: Executable) -> bool:
+    """To keep tables plain, a module that never looks at errno has none. Its caller may look."""
+    if side.function.runs_first or ERRNO_LOCATION in side.module.functions:
+        return False
+    return any((site := library_call(op)) and SETS_ERRNO.fullmatch(site.name) for op in side.ops())
+
+
+def _with_errno(program: Program) -> Program:
+    if ERRNO_LOCATION in program._module.functions:
+        return program
+    if program._module.language is not Language.LLVM or program._caller:
+        raise NotModeled("the caller may look at errno, which this check cannot follow.")
+    watched = Program(f"{program.text}\ndeclare ptr @{ERRNO_LOCATION}()\n")
+    provide(ERRNO, watched._module)
+    return watched[program.name]
 
 
 def _excuse(

@@ -14,11 +14,9 @@ from ukernel.analysis.calls import (
     gives_new_object,
     heap_function,
     is_unknown_call,
-    promises_of_call,
 )
 from ukernel.analysis.memory.accesses import accesses_of, alignment_of, all_accesses, number_in
 from ukernel.analysis.memory.alias_metadata import has_new_tag
-from ukernel.analysis.memory.attribute_violations import allowed_access
 from ukernel.analysis.memory.globals import globals_of, never_escapes, text_of
 from ukernel.analysis.memory.locals import element_type, shared_sites
 from ukernel.analysis.memory.points_to import PointsTo, Root, is_shared
@@ -46,7 +44,6 @@ from ukernel.ir.nodes import Op, Value
 from ukernel.ir.promises import find
 from ukernel.ir.queries import count_uses
 from ukernel.ir.target.c_library import is_library_function
-from ukernel.ir.target.c_variables import ERRNO, SETS_ERRNO
 from ukernel.ir.types import OBJECT, IntegerType, Type, VectorType, as_signed
 from ukernel.semantics.behaviors import Behavior, RunsForever
 from ukernel.semantics.objects import ANY, FIRST_OBJECT, NULL, WILD, usual_address
@@ -74,9 +71,6 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
             if call.powers.inaccessible:
                 clause = f"@{call.callee} may look at what has been printed, which is not modeled"
                 return Limit(Reason.NOT_MODELED, (clause,))
-    if setters := _setting_errno(source) ^ _setting_errno(target):
-        clause = f"the caller may look at errno, which only one side's {min(setters)[0]} may set"
-        return Limit(Reason.NOT_MODELED, (clause,))
     if name := next(_less_aligned_locals(source, target), None):
         return Limit(Reason.LESS_ALIGNED_LOCAL, (name,))
     if _plain_beside_atomics(target) > _plain_beside_atomics(source):
@@ -95,20 +89,6 @@ def about_a_proof(source: Executable, target: Executable) -> Limit | None:
         if isinstance(type, IntegerType | VectorType) and size_in_bits(type) % 8:
             return Limit(Reason.NEW_PARTIAL_BYTE_LOAD, (str(type),))
     return None
-
-
-def _setting_errno(side: Executable) -> set[tuple[str, bool]]:
-    """The library's functions that may set an errno which is left out of the model, since only a
-    caller could look at it. Each comes with whether its result is used."""
-    if side.function.runs_first or ERRNO in side.module.provided:
-        return set()
-    return {
-        (site.name, count_uses(function)[op.result] > 0)
-        for function in side.plans
-        for op in function.body.walk()
-        if (site := library_call(op)) and SETS_ERRNO.fullmatch(site.name)
-        if "write" in allowed_access(promises_of_call(op).whole, "errnomem")
-    }
 
 
 def _new_promises(source: Executable, target: Executable) -> Iterator[Limit]:

@@ -12,6 +12,7 @@ from ukernel.ir.target.c_library import CHARACTER_CLASSES
 from ukernel.ir.types import I8, I32, I64, POINTER, ArrayType, IntegerType, Type
 
 ERRNO, NEXT_TOKEN, MESSAGES = "errno", "strtok.next", "strerror.messages"
+ERRNO_LOCATION = "__errno_location"
 ENOMEM, EINVAL, EDOM, ERANGE = 12, 22, 33, 34
 ERROR_MESSAGES = {
     0: "Success",
@@ -36,13 +37,13 @@ def variables_used_by(callee: str, module: Module) -> list[str]:
     """errno is set only in a module that can look at it. A failed malloc sets it just for perror,
     since LLVM takes malloc to leave errno alone."""
     has_perror = "perror" in module.functions
-    if SETS_ERRNO.fullmatch(callee) and (has_perror or "__errno_location" in module.functions):
+    if SETS_ERRNO.fullmatch(callee) and (has_perror or ERRNO_LOCATION in module.functions):
         return [ERRNO]
     if _ALLOCATES.fullmatch(callee) and has_perror:
         return [ERRNO]
     if callee.startswith("__ctype_"):
         return [f"{callee}.table", f"{callee}.start"]
-    named = {"__errno_location": [ERRNO], "perror": [ERRNO, MESSAGES], "strerror": [MESSAGES]}
+    named = {ERRNO_LOCATION: [ERRNO], "perror": [ERRNO, MESSAGES], "strerror": [MESSAGES]}
     return {**named, "strtok": [NEXT_TOKEN]}.get(callee, [])
 
 
