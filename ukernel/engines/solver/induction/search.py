@@ -27,11 +27,14 @@ from ukernel.inputs.domain import Domain
 from ukernel.ir.nodes import Op
 from ukernel.records import record
 from ukernel.semantics import steps
+from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Poison, Undefined, typed
 
 # The shares of the solver's budget. They are small, so that `unknown` does not take long.
 _FOR_A_PROOF, _FOR_ONE_GUESS, _FOR_LEADS, _FOR_COUNTING = 0.5, 0.3, 0.08, 0.03
+# Z3 does not count the building of circuits, and those for floats take most of its time.
+_FLOAT_PRICE = 2.5
 _MOST_TRIPS = 8
 _MOST_LEADS = 2
 _MOST_GUESSES_AT_DELETED = 3
@@ -126,10 +129,16 @@ class Induction:
                     continue
         with oracle.at_most(self._share(_FOR_LEADS)):
             found = (lead for sides in for_leads[:1] for lead in leads(sides, self.is_open))
-            return Result(leads=tuple(islice(found, _MOST_LEADS)), spent=oracle.meter.spent)
+            return Result(
+                leads=tuple(islice(found, _MOST_LEADS)), spent=int(oracle.meter.spent * self._price)
+            )
 
     def _share(self, fraction: float) -> int:
-        return int(self.budget.solving * fraction)
+        return int(self.budget.solving * fraction / self._price)
+
+    @property
+    def _price(self) -> float:
+        return _FLOAT_PRICE if any(self.source.steps_of(ComputeFloat)) else 1
 
     def _prove(self, sides: Sides, strategy: Strategy) -> tuple[PairedLoops, ...]:
         """Guess a proof and check it. If it pairs nothing, no loop is ever entered."""
