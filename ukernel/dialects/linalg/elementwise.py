@@ -1,5 +1,7 @@
 """linalg's ops that apply one function to each element, such as linalg.add."""
 
+from dataclasses import replace
+
 from ukernel.dialects.linalg import bodies, clauses, loop_nests
 from ukernel.dialects.linalg.bodies import Recipe
 from ukernel.dialects.linalg.named import Named, define, own_maps, read_own_maps, specimen_of
@@ -7,6 +9,8 @@ from ukernel.ir.affine import AffineMap
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.queries import maps_of
+from ukernel.ir.traits import Condition
+from ukernel.ir.types import IntegerType
 from ukernel.records import record
 from ukernel.syntax.mlir.draft import Draft
 from ukernel.syntax.mlir.reader import Reader
@@ -73,15 +77,29 @@ class _OfAnyKind(_Elementwise):
         return kind if are_usual else f"{kind} indexing_maps = {clauses.show_list(maps)}"
 
 
+def _cannot_fail(op: Op) -> bool:
+    kind = str(op.attributes.get("kind", op.spelling))
+    element = getattr(op.operands[-1].type, "element", None)
+    divides = "div" in kind and isinstance(element, IntegerType)
+    return not divides and loop_nests.NEST_TRAITS.speculatable.holds(op)
+
+
+_IF_IT_CANNOT_FAIL = Condition(
+    f"{loop_nests.NEST_TRAITS.speculatable.words}, and divides no integers", _cannot_fail
+)
+_TRAITS = replace(loop_nests.NEST_TRAITS, speculatable=_IF_IT_CANNOT_FAIL)
+
 for _kind in (kind for kind in _KINDS if kind not in ("max_unsigned", "min_unsigned")):
     _name, _count = _kind.removesuffix("_signed"), bodies.inputs_of(_kind)
     _elements = {1: ["f16"] * 2, 2: ["i2"] * 3, 3: ["i1", *["i2"] * 3]}[_count]
     _summary = f"Put in outs the {_name} of the elements at the same place in ins."
-    define(_name, _Elementwise(kind=_kind), _summary, specimen_of([1] * (_count + 1), _elements))
+    _specimen = specimen_of([1] * (_count + 1), _elements)
+    define(_name, _Elementwise(kind=_kind), _summary, _specimen, _TRAITS)
 
 define(
     "elementwise",
     _OfAnyKind(),
     "Put in outs what one function gives for the elements that the maps pick.",
     f"kind={_TAG}<add> {specimen_of([1, 1, 1])}",
+    _TRAITS,
 )

@@ -17,6 +17,7 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.nodes import Op
 from ukernel.ir.queries import is_array, maps_of
 from ukernel.ir.rules import require, require_counts, show_types
+from ukernel.ir.traits import Traits
 from ukernel.records import record
 from ukernel.semantics.flow import Flow, SymbolicValue
 from ukernel.syntax.mlir.draft import Draft
@@ -146,14 +147,18 @@ def own_maps(reader: Reader, draft: Draft) -> tuple[AffineMap, ...]:
     return maps
 
 
-def define(name: str, form: Named, summary: str, specimen: str) -> None:
+def define(
+    name: str, form: Named, summary: str, specimen: str, traits: Traits = NEST_TRAITS
+) -> None:
     """Add one op of a family whose members differ only in their forms."""
 
     def meaning(flow: Flow, *operands: SymbolicValue, **loops: Hashable) -> list[SymbolicValue]:
         return _run_formula(flow, operands)
 
     meaning.__doc__ = f"{summary} Shapes that do not fit are UB."
-    named_op(f"linalg.{name}", form, specimens=[f"linalg.{name} {specimen}"])(meaning)
+    named_op(f"linalg.{name}", form, traits=traits, specimens=[f"linalg.{name} {specimen}"])(
+        meaning
+    )
     LINALG.declared_in_mlir_22("speculatable:on-tensors", name)
 
 
