@@ -35,7 +35,7 @@ def main(build: Path) -> None:
         import_module(name)
     from IPython.core.interactiveshell import InteractiveShell
 
-    InteractiveShell.instance().run_cell("pass")
+    InteractiveShell.instance().run_cell("pass")  # type: ignore[no-untyped-call]
     files = {Path(getattr(each, "__file__", None) or "") for each in [*sys.modules.values()]}
     files.update(build.glob("ukernel/**/*.py"))
     sources = sorted(file for file in files if file.suffix == ".py")
