@@ -1,9 +1,14 @@
 """Drives a notebook on the live site."""
 
 import re
+from configparser import ConfigParser
+from pathlib import Path
 
 from benchmarks.local_site import run_cells
 from lab import Notebook
+
+_NBVAL = ConfigParser(interpolation=None)
+_NBVAL.read(Path(__file__).parents[1] / "course" / "nbval.cfg", "utf-8")
 
 
 class LiveNotebook(Notebook):
@@ -52,4 +57,4 @@ def text_of(outputs):
         else:
             parts += ("".join(output["data"].get(kind, "")) for kind in ("text/plain", "text/html"))
     text = "\n".join([*streams.values(), *parts]).strip()
-    return re.sub(r"data:image/svg\+xml;base64,[A-Za-z0-9+/=]+", "PICTURE", text)
+    return re.sub(_NBVAL["pictures"]["regex"], _NBVAL["pictures"]["replace"], text)

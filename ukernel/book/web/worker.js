@@ -30,8 +30,7 @@ async function start({ site, folder }) {
     import(at('graphviz')).then(each => each.instance()),
     Promise.all(['libraries', 'ukernel'].map(name => download(at(name))))
   ]);
-  const unpack = bytes => pyodide.unpackArchive(bytes, 'gztar', { extractDir: '/' });
-  packages.forEach(unpack);
+  packages.forEach(tar => extract(tar, pyodide.FS));
   // ukernel/host.py describes this module.
   pyodide.registerJsModule('ukernel_page', {
     address: site.address,
@@ -39,7 +38,7 @@ async function start({ site, folder }) {
     fetch_z3() {
       const request = getNow(at('z3'));
       if (request) {
-        unpack(request.response);
+        pyodide.unpackArchive(request.response, 'gztar', { extractDir: '/' });
       }
       return Boolean(request);
     },
@@ -75,7 +74,32 @@ async function download(address) {
   if (!response.ok) {
     throw new Error(`${address} could not be fetched; reload the page`);
   }
-  return response.arrayBuffer();
+  return new Response(response.body.pipeThrough(new DecompressionStream('gzip'))).arrayBuffer();
+}
+
+// Python's tarfile would make the start half as long again. These archives hold only plain files:
+// each has a header of 512 bytes, and one with a long name follows an entry that holds the name.
+function extract(tar, FS) {
+  const bytes = new Uint8Array(tar);
+  const decoder = new TextDecoder();
+  const text = (at, most) => decoder.decode(bytes.subarray(at, at + most)).split('\0')[0];
+  let longName = null;
+  for (let at = 0; bytes[at]; ) {
+    const size = parseInt(text(at + 124, 12), 8);
+    const content = at + 512;
+    if (text(at + 156, 1) === 'L') {
+      longName = text(content, size);
+    } else {
+      write(FS, `/${longName ?? text(at, 100)}`, bytes.subarray(content, content + size));
+      longName = null;
+    }
+    at = content + Math.ceil(size / 512) * 512;
+  }
+}
+
+function write(FS, path, bytes) {
+  FS.mkdirTree(path.slice(0, path.lastIndexOf('/')));
+  FS.writeFile(path, bytes);
 }
 
 // For use in the middle of a call from Python, which cannot wait for a promise.
@@ -125,8 +149,7 @@ function replaceFiles(FS, files) {
   }
   for (const [name, bytes] of Object.entries(files)) {
     const path = `${DRIVE}/${name}`;
-    FS.mkdirTree(path.slice(0, path.lastIndexOf('/')));
-    FS.writeFile(path, bytes);
+    write(FS, path, bytes);
     known.set(path, +FS.stat(path).mtime);
   }
 }
