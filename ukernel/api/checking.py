@@ -203,9 +203,8 @@ def _check_pair(
         if report.verdict == "wrong" and any(map(_TEST_PASS.search, report._steps)):
             _require_same_unknown_ops(ours.function, theirs.function)
         if report.verdict == "refines" and any(map(_leaves_errno_out, (ours, theirs))):
-            watched = _check_pair(
-                *map(_with_errno, (source, target)), inputs, sides, engine, budget
-            )
+            before, after = _with_errno(source), _with_errno(target)
+            watched = _check_pair(before, after, inputs, sides, engine, budget)
             if watched.verdict != "refines":
                 return watched
     except NotModeled as error:
