@@ -24,6 +24,8 @@ from ukernel.views.style import (
 )
 
 _LONGEST_TEXT = 400
+_LONGEST_COLORED = 150_000
+_INK = re.compile(r'(?<= style=")color:color-mix\([^)]*\);?')
 _LONGEST_LINE = 68
 _LONGEST_ROW_NAME = 34
 _RULE = f"1px solid {tint(GRAY, 0.3)}"
@@ -52,7 +54,9 @@ _CODE_MARKS = {
 def to_html(document: Document) -> str:
     # The first two classes keep MathJax from reading a user's $ as mathematics.
     classes, style = "tex2jax_ignore mathjax_ignore ukernel", "line-height:1.55;overflow-x:auto"
-    return f'<div class="{classes}" style="{style}">{_parts(document)}</div>'
+    html = f'<div class="{classes}" style="{style}">{_parts(document)}</div>'
+    # The colors of code take many bytes, so a large view keeps only their classes.
+    return _INK.sub("", html) if len(html) > _LONGEST_COLORED else html
 
 
 def _parts(document: Document) -> str:
