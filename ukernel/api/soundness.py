@@ -53,12 +53,15 @@ class SoundnessTable(Drawn, Mapping[tuple[str, str], Report]):
         def cell(report: Report) -> VerdictCell:
             example = report.counterexample
             story = example._document if example and tells_stories else []
-            return VerdictCell(str(report.verdict), [Paragraph(report._reason_phrase), *story])
+            reason = [Paragraph(report._reason_phrase), *caveats(Semantics(), report.rests_on)]
+            return VerdictCell(str(report.verdict), [*reason, *story])
 
         rows = [(name, list(map(cell, reports))) for name, reports in self._rows.items()]
         legend = list(map(_legend, self._titles, map(self._in_words, self._semantics)))
         hint = Paragraph(["Open a verdict to see its reason."], "note")
-        notes = caveats(Semantics(), [note for report in self.values() for note in report._notes])
+        # What one verdict rests on is told with that verdict.
+        shared = [n for report in self.values() for n in report._notes if n not in report.rests_on]
+        notes = caveats(Semantics(), shared)
         return [*notes, VerdictGrid(self._titles, rows), hint, Table(["", ""], legend)]
 
     def _in_words(self, given: Semantics | str) -> str:
