@@ -103,6 +103,8 @@ class _Builder:
             yield self.words.call(UNKNOWN, []), line, end(value)
             if value:
                 use = self.words.call(UNKNOWN, [value])
+                # One result is seen twice, and must be the same both times.
+                yield line, use, end(value)
                 yield from ((line, construct(use), end()) for construct in (self.loop, self.branch))
                 both = self.construct(
                     "if", [_CONDITION], (line, end(value)), (twin, end(twin.result))

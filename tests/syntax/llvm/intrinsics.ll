@@ -28,6 +28,7 @@ define void @all(i16 %x, i1 %c) {
   %umul = call { i16, i1 } @llvm.umul.with.overflow.i16(i16 %x, i16 3)
   %smul = call { i16, i1 } @llvm.smul.with.overflow.i16(i16 %x, i16 3)
   call void @llvm.trap()
+  call void @llvm.ubsantrap(i8 0)
   ret void
 }
 
@@ -53,6 +54,7 @@ declare { i16, i1 } @llvm.ssub.with.overflow.i16(i16, i16)
 declare void @llvm.trap()
 declare i16 @llvm.uadd.sat.i16(i16, i16)
 declare { i16, i1 } @llvm.uadd.with.overflow.i16(i16, i16)
+declare void @llvm.ubsantrap(i8 immarg)
 declare i2 @llvm.ucmp.i2.i16(i16, i16)
 declare i16 @llvm.umax.i16(i16, i16)
 declare i16 @llvm.umin.i16(i16, i16)
