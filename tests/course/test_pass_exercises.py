@@ -94,7 +94,7 @@ def test_the_hunt_catches_what_the_tasks_programs_and_traps_miss():
 @pytest.mark.parametrize(
     ("name", "right", "wrong"),
     [
-        ("write-remainder-mask", "k.bit_count() == 1", "k % 4 == 0"),
+        ("write-remainder-mask", "k.bit_count() == 1", "(k.bit_count() == 1 or k % 4 == 0)"),
         ("write-licm", "if is_safe and", 'if (is_safe or op.meaning == "load") and'),
         ("write-licm", "if is_safe and", 'if (is_safe or op.meaning == "store") and'),
     ],

@@ -16,6 +16,7 @@ from ukernel.kernel import magics
 from ukernel.kernel.command import find_command
 from ukernel.kernel.completion import complete
 from ukernel.kernel.session import Session
+from ukernel.views import advice
 
 
 @pytest.fixture(autouse=True)
@@ -503,7 +504,8 @@ def test_an_exercise_and_the_notebook_do_not_share_ops():
 def test_two_shells_in_one_process_do_not_share_ops(tmp_path):
     config = Config({"HistoryManager": {"enabled": False}})
     one, other = (InteractiveShell(config=config, ipython_dir=str(tmp_path)) for _ in range(2))
-    magics.load(one), magics.load(other)
+    with advice.addressing(advice.NOTEBOOK):
+        magics.load(one), magics.load(other)
     assert one.run_cell("import ukernel; ukernel.define_op('toy.id')(lambda m, a: a)").success
     assert not other.run_cell("%audit toy.id").success
     assert one.run_cell("%audit toy.id").success
