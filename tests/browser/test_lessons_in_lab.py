@@ -56,7 +56,8 @@ def test_a_lesson_can_be_read_before_it_is_trusted_or_run(page, lesson):
         )
         assert 0 not in widths
 
-        for row in outputs.locator("div:has(> details + details)").all()[:1]:
+        # The verdicts of a table stand side by side. Other folds have a margin, and are stacked.
+        for row in outputs.locator("div:has(> details:not([style*=margin]) + details)").all()[:1]:
             row.evaluate("row => row.querySelectorAll('details').forEach(d => d.open = true)")
             if row.is_visible():
                 handles = [each.bounding_box() for each in row.locator("summary").all()]

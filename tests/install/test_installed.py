@@ -39,6 +39,7 @@ PLAIN_USES = [
     ("install-kernel", 2, "install ipykernel ipywidgets jupyterlab"),
     ("homework course --seed 1", 2, "install nbgrader"),
     ("book pages", 2, "install mistune"),
+    ("link https://example.org/ double.ll", 0, "playground.ipynb#ir="),
     ("doctor", 1, "The command line works"),
 ]
 

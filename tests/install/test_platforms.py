@@ -37,8 +37,9 @@ def reached_on_windows(node):
 
 def nodes():
     for file in PACKAGE.rglob("*.py"):
+        name = file.relative_to(PACKAGE).as_posix()
         for node in reached_on_windows(ast.parse(file.read_bytes())):
-            yield f"{file.relative_to(PACKAGE)}:{getattr(node, 'lineno', '')}", node
+            yield f"{name}:{getattr(node, 'lineno', '')}", node
 
 
 def is_unix_only(node):
@@ -59,7 +60,7 @@ def uses_the_locales_encoding(node):
     match getattr(node.func, "attr", None) or getattr(node.func, "id", None):
         case "read_text" | "write_text" if isinstance(node.func, ast.Attribute):
             return "utf-8" not in texts
-        case "open" if ast.unparse(node.func) != "os.open":
+        case "open" if ast.unparse(node.func) not in ("os.open", "tarfile.open"):
             return not {"rb", "wb", "xb", "ab"} & set(texts)
         case "run" | "Popen" | "check_output":
             return any(each.arg in ("text", "universal_newlines") for each in node.keywords)

@@ -15,6 +15,8 @@ from ukernel.syntax.mlir.types import show_type
 LEFT_OUT = ("func.call", "llvm.call", "llvm.call ptr", "scf.for", "scf.while", "spirv.FunctionCall")
 LEFT_OUT += ("affine.for", "affine.parallel", "scf.parallel", "scf.forall")
 LEFT_OUT += ("tensor.parallel_insert_slice",)
+# MLIR declares nothing of this op, so that no pass moves it.
+LEFT_OUT += ("test.reflect_bounds",)
 SAMPLES = [
     (definition, text)
     for definition in definitions(Language.MLIR).values()

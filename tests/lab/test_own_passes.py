@@ -49,7 +49,8 @@ def hoist(function):
     for loop in function.loops:
         for op in loop.ops:
             invariant = not any(operand in loop for operand in op.operands)
-            if invariant and function.is_speculatable(op) and not op.is_terminator:
+            stays = op.is_terminator or op.meaning == "load"
+            if invariant and function.is_speculatable(op) and not stays:
                 function.move(op, before=loop.entrance)
 
 

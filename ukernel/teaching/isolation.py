@@ -48,16 +48,15 @@ def isolate_with_program(program: Path, data: Path, scratch: Path, seconds: floa
 
     The two may read only `data` and shared libraries, and write only in `scratch`.
     """
-    if sys.platform != "linux":
-        return _NEEDS_LINUX
-    import resource
+    if sys.platform == "linux":
+        import resource
 
-    # The program outlives a grader that is killed, so it needs a limit of its own.
-    for limit, most in (
-        (resource.RLIMIT_CPU, math.ceil(seconds) + 5),
-        (resource.RLIMIT_FSIZE, _LONGEST_FILE),
-    ):
-        resource.setrlimit(limit, (most, most))
+        # The program outlives a grader that is killed, so it needs a limit of its own.
+        for limit, most in (
+            (resource.RLIMIT_CPU, math.ceil(seconds) + 5),
+            (resource.RLIMIT_FSIZE, _LONGEST_FILE),
+        ):
+            resource.setrlimit(limit, (most, most))
     program = program.resolve()
     libraries = _existing([program.parents[1] / "lib", *_LIBRARIES])
     rights = {path: ["EXECUTE", "READ_FILE"] for path in (program, *libraries)}

@@ -159,7 +159,9 @@ def define(
     named_op(f"linalg.{name}", form, traits=traits, specimens=[f"linalg.{name} {specimen}"])(
         meaning
     )
-    LINALG.declared_in_mlir_22("speculatable:on-tensors", name)
+    # MLIR looks into the body too, where it finds a division.
+    if not name.startswith("div"):
+        LINALG.declared_in_mlir_22("speculatable:on-tensors", name)
 
 
 def specimen_of(ranks: Sequence[int], elements: Sequence[str] = ("i2",) * 4) -> str:
