@@ -304,11 +304,12 @@ def all_ops() -> dict[str, Definition]:
 
 def op_called(word: str) -> Definition | None:
     """MLIR may leave out `func.`, and LLVM adds types to an intrinsic, as in @llvm.smax.i8."""
-    ops, name = all_ops(), word.removeprefix("@")
+    name = word.removeprefix("@")
     spellings = [name, f"func.{name}"]
     if word.startswith("@") or name.startswith("llvm."):
         spellings = [name, name.rpartition(".")[0]] if "." in name else []
-    return next((ops[spelling] for spelling in spellings if spelling in ops), None)
+    tables = [definitions(each) for each in (Language.LLVM, Language.MLIR, Language.SPIRV)]
+    return next((ops[each] for each in spellings for ops in tables if each in ops), None)
 
 
 def find_op(word: str) -> Definition:

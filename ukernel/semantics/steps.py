@@ -11,6 +11,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
+from ukernel.host import IN_BROWSER
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import Type
@@ -234,6 +235,12 @@ class Node:
     # The loops over the elements of a shape that begin here.
     nest: Nest | None = None
     exit: Exit = field(init=False)
+
+    def __post_init__(self) -> None:
+        if IN_BROWSER:
+            # Python frees a chain of nodes by recursion, and a browser's stack is too small for
+            # a long one. A node that refers to itself waits for the collector instead.
+            self._itself = self
 
 
 @dataclass(eq=False, repr=False)
