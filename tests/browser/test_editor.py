@@ -20,7 +20,7 @@ def test_ir_is_highlighted_and_python_stays_python(notebook_of):
         cell = notebook.cells.nth(IR_CELLS.index(DOUBLE))
         expect(cell.locator(".ukernel-op")).to_have_text(["define", "mul", "ret"])
         value = cell.locator(".ukernel-value").first
-        expect(value).to_have_css("color", "rgb(26, 102, 194)")
+        expect(value).to_have_css("color", "rgb(23, 87, 168)")
         expect(cell.locator(".cm-lineNumbers")).to_be_visible()
 
         notebook.write(0, "print(1)")
