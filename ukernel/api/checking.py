@@ -38,6 +38,8 @@ from ukernel.semantics.settings import Semantics
 
 # A reader is waiting to hear whether the verdict rests on a choice of ours.
 _SHARE_FOR_A_CHOICE = 1 / 8
+# With a choice reversed, a small pair may fork without end, as on a loop whose bound is any number.
+_SHARE_IF_SMALL, _FEW_INPUTS = 1 / 100, 5_000
 # As in `--test-x` or `func.func(test-x)`. The option `test-convergence` is none.
 _TEST_PASS = re.compile(r"(\s--?|[(,])test-")
 
@@ -256,10 +258,13 @@ def _afresh(
     Gives a clause that says how the outcome differs, if it does.
     """
 
+    domain = report._comparison.domain
+    is_small = report.method == "enumerate" and domain.is_scalar and domain.size <= _FEW_INPUTS
+    budget = Budget(effort * (_SHARE_IF_SMALL if is_small else _SHARE_FOR_A_CHOICE))
+
     def checked(chosen: InputChoice, engine: str) -> Finding | None:
         with suppress(UkernelError):
             ours, theirs = (Program(p.text)[p.name] for p in (report.source, report.target))
-            budget = Budget(effort * _SHARE_FOR_A_CHOICE)
             return _check_pair(ours, theirs, chosen, sides, engine, budget)._comparison.finding
         return None
 
