@@ -47,7 +47,7 @@ class LiveNotebook(Notebook):
 
 
 def text_of(outputs):
-    """What nbval compares: streams, plain text and HTML, without the geometry of pictures."""
+    """What nbval compares: streams, plain text and HTML, without what its rules leave out."""
     streams, parts = {"stdout": "", "stderr": ""}, []
     for output in outputs:
         if output["output_type"] == "stream":
@@ -57,4 +57,6 @@ def text_of(outputs):
         else:
             parts += ("".join(output["data"].get(kind, "")) for kind in ("text/plain", "text/html"))
     text = "\n".join([*streams.values(), *parts]).strip()
-    return re.sub(_NBVAL["pictures"]["regex"], _NBVAL["pictures"]["replace"], text)
+    for rule in (_NBVAL[name] for name in _NBVAL.sections()):
+        text = re.sub(rule["regex"], rule["replace"], text)
+    return text
