@@ -29,16 +29,19 @@ def projector(server, chromium):
     with open_lab(server, chromium, width=1280, height=720, zoom=1.5) as page:
         Notebook(page, "projector.ipynb", kernel=False)
         yield page
+        # The server keeps the theme, and other tests share the server.
+        use_theme(page, "JupyterLab Light")
+
+
+def use_theme(page, theme):
+    page.evaluate("theme => jupyterapp.commands.execute('apputils:change-theme', {theme})", theme)
+    page.locator(f"body[data-jp-theme-name='{theme}']").wait_for(state="attached")
+    page.locator("#jupyterlab-splash").wait_for(state="detached")
 
 
 @pytest.fixture(scope="module", params=["Light", "Dark"])
 def themed(projector, request):
-    theme = f"JupyterLab {request.param}"
-    projector.evaluate(
-        "theme => jupyterapp.commands.execute('apputils:change-theme', {theme})", theme
-    )
-    projector.locator(f"body[data-jp-theme-name='{theme}']").wait_for(state="attached")
-    projector.locator("#jupyterlab-splash").wait_for(state="detached")
+    use_theme(projector, f"JupyterLab {request.param}")
     return projector
 
 
