@@ -101,8 +101,7 @@ class _OpenSearch(Search):
 
     def _fault(self, source: Run, target: Run, unknowns: SymbolicInput) -> Lead | Limit | None:
         assert isinstance(unknowns, World)
-        if not self.oracle.meter.left:
-            raise Undecided
+        self.oracle.require_budget()
         game = refinement_game(source, target, unknowns, benefit_of_doubt=True)
         if (win := decide(game)) is None:
             # No further unrolling could give a proof.
