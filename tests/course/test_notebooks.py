@@ -94,14 +94,26 @@ def test_stored_outputs_need_no_kernel_and_no_trust(name):
                 assert not re.search(r'style="[^"]*\dch\b', output.data["text/html"])
 
 
-def test_only_the_bytes_of_pictures_are_sanitized():
+@pytest.mark.parametrize(
+    ("output", "compared"),
+    [
+        (
+            '<img alt="entry → done" src="data:image/svg+xml;base64,PHN2Zz4+/w=="> returns 3',
+            '<img alt="entry → done" src="PICTURE"> returns 3',
+        ),
+        ("Tried 1,204 different programs. wrong: returns 3", "COUNT. wrong: returns 3"),
+        (
+            "No fault found. Tried 90 different programs, and a pass may still go wrong. returns 3",
+            "No fault found. COUNTS. returns 3",
+        ),
+    ],
+)
+def test_only_the_bytes_of_pictures_and_the_counts_of_hunts_are_sanitized(output, compared):
     rules = ConfigParser()
     rules.read(SANITIZE)
-    (rule,) = (rules[section] for section in rules.sections())
-    html = '<img alt="entry → done" src="data:image/svg+xml;base64,PHN2Zz4+/w=="> returns 3'
-    assert re.sub(rule["regex"], rule["replace"], html) == (
-        '<img alt="entry → done" src="PICTURE"> returns 3'
-    )
+    for section in rules.sections():
+        output = re.sub(rules[section]["regex"], rules[section]["replace"], output)
+    assert output == compared
 
 
 def test_changing_the_meaning_of_an_op_fails_nbval(tmp_path):
