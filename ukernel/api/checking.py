@@ -1,47 +1,24 @@
-"""Refinement checks between programs."""
+"""Refinement checks between programs: a list of tasks that are each decided by themselves."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from itertools import product
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from ukernel.analysis.calls import reachable_from
-from ukernel.api.obligations import Pair, Suspicion, obligations_of
+from ukernel.api.obligations import Obligation, Pair, Suspicion, obligations_of
+from ukernel.api.pair_check import Rules, check_pair
 from ukernel.api.program import Program
+from ukernel.api.rechecks import allow_rechecks
 from ukernel.api.reports import Report
-from ukernel.attributes.calling_conventions import require_comparable
 from ukernel.engines.budget import Budget
-from ukernel.engines.executable import Executable, on_equal_terms
-from ukernel.engines.findings import Finding
 from ukernel.engines.judge.closed_world import require_engine
-from ukernel.engines.judge.stages import judge_pair
-from ukernel.engines.limits import Reason
 from ukernel.inputs.choices import InputChoice
-from ukernel.ir.errors import (
-    InvalidProgram,
-    InvalidRequest,
-    NotModeled,
-    UkernelError,
-    require_type,
-    within_means,
-)
-from ukernel.ir.foreign import UnregisteredOp
-from ukernel.ir.implied_calls import library_call
-from ukernel.ir.nodes import Function
-from ukernel.ir.registry import Language
-from ukernel.ir.target.c_variables import ERRNO, ERRNO_LOCATION, SETS_ERRNO, provide
-from ukernel.linking.interface import Mismatch, changed_signature
+from ukernel.ir.errors import InvalidRequest, UkernelError, require_type, within_means
+from ukernel.linking.interface import Mismatch
+from ukernel.records import record
 from ukernel.semantics.settings import Semantics
-
-# A reader is waiting to hear whether the verdict rests on a choice of ours.
-_SHARE_FOR_A_CHOICE = 1 / 8
-# With a choice reversed, a small pair may fork without end, as on a loop whose bound is any number.
-_SHARE_IF_SMALL, _FEW_INPUTS = 1 / 100, 5_000
-# As in `--test-x` or `func.func(test-x)`. The option `test-convergence` is none.
-_TEST_PASS = re.compile(r"(\s--?|[(,])test-")
 
 
 def check(
@@ -94,70 +71,63 @@ def reports_on(source: Program, target: Program | None, **options: Any) -> Itera
 
 
 def each_report(
+    source: Program, target: Program | None, **options: Any
+) -> Iterator[Report | UkernelError]:
+    """A report on each obligation, or the error that kept it from being decided."""
+    for task in tasks_of(source, target, **options):
+        if (outcome := outcome_of(task)) is not None:
+            yield outcome
+
+
+def outcome_of(task: Task | UkernelError) -> Report | UkernelError | None:
+    """Nothing, if the task was a suspicion that has been cleared."""
+    try:
+        return task if isinstance(task, UkernelError) else task.report()
+    except UkernelError as error:
+        return error
+
+
+def tasks_of(
     source: Program,
     target: Program | None,
     *,
     inputs: InputChoice = None,
     own_inputs: Mapping[str, str] | None = None,
     by_name: bool = False,
-    is_wanted: Callable[[Pair], bool] = lambda pair: True,
     semantics: Semantics | str | None = None,
     target_semantics: Semantics | str | None = None,
     engine: str = "auto",
     effort: float = 1,
-) -> Iterator[Report | UkernelError]:
-    """A report on each obligation, or the error that kept it from being decided.
-
-    A pair that `is_wanted` turns down is passed over, as one that is known to hold.
-    """
+) -> list[Task | UkernelError]:
+    """One for each obligation. An error stands for a part of a split text that fails."""
     if isinstance(source, Program) and source._parts:
         options: dict[str, Any] = {"inputs": inputs, "own_inputs": own_inputs, "by_name": by_name}
         options |= {"semantics": semantics, "target_semantics": target_semantics}
-        options |= {"is_wanted": is_wanted, "engine": engine, "effort": effort}
-        yield from _part_by_part(source, target, options)
-        return
-    with within_means():
-        obligations = obligations_of(source, target, inputs, own_inputs, by_name=by_name)
+        return list(_part_by_part(source, target, options | {"engine": engine, "effort": effort}))
+    for given in (source, other := target or source):
+        require_type(given, Program, "check takes programs (use ukernel.parse)")
     require_engine(engine)
-    other, budget = target or source, Budget(effort)
     sides = (
         source._semantics(semantics, "source"),
         other._semantics(target_semantics or semantics, "target"),
     )
-
-    def decided(pair: Pair) -> Report:
-        report = _check_pair(pair.source, pair.target, pair.inputs, sides, engine, budget)
-        report._scope += pair.notes
-        if pair.sequel and report.verdict == "refines":
-            return worst([report, decided(pair.sequel)])
-        return report
-
-    if not obligations:
-        nothing = "the two programs have no function in common, so nothing was run"
-        obligations = [Mismatch("", "unknown", nothing)]
-    for each in obligations:
-        try:
-            match each:
-                case Pair() if is_wanted(each):
-                    yield decided(each)
-                case Mismatch():
-                    yield Report(source, other, each)
-                case Suspicion(mismatch, clearance, probes):
-                    if not clearance or decided(clearance).verdict != "refines":
-                        yield _shown_by(map(decided, probes), mismatch, source, other)
-        except UkernelError as error:
-            yield error
+    rules, by_name = (
+        Rules(sides, engine, Budget(effort)),
+        by_name or source._origin is other._origin,
+    )
+    agenda = _Agenda(source, target, inputs, own_inputs, by_name, rules)
+    return [Task(agenda, index) for index in range(len(agenda.obligations))]
 
 
 def _part_by_part(
     source: Program, target: Program | None, options: dict[str, Any]
-) -> Iterator[Report | UkernelError]:
+) -> Iterator[Task | UkernelError]:
     """Each part is compared with the target's of the same number, or else with all of that."""
     require_type(target, Program | None, "check takes programs (use ukernel.parse)")
     if target is None and not source._pairs:
         obligations_of(source, None)  # It says what a check needs.
     if target is not None and target._focus:
-        yield from each_report(source[target._focus], target, **options)
+        yield from tasks_of(source[target._focus], target, **options)
         return
     for number, ours in source._parts.items():
         theirs = target._parts.get(number) if target is not None and target._parts else target
@@ -169,142 +139,84 @@ def _part_by_part(
             if target is not None and theirs is None:
                 raise InvalidRequest(f"part {number} of the target is empty.")
             if ours.functions or ours._module.globals:
-                yield from each_report(ours, theirs, **options)
+                yield from tasks_of(ours, theirs, **options)
         except UkernelError as error:
             yield error
 
 
-def _shown_by(
-    probes: Iterable[Report], doubt: Mismatch, source: Program, target: Program
-) -> Report:
-    """The first probe that shows the suspected difference as a fault, or else an unknown."""
-    for report in probes:
-        if report.verdict == "wrong":
-            report._cause = doubt
-            return report
-    hedge = ". The first few calls show no difference, but a later one might"
-    return Report(source, target, replace(doubt, reason=doubt.reason + hedge))
+@dataclass(eq=False)
+class _Agenda:
+    """What the tasks of two modules share."""
+
+    source: Program
+    target: Program | None
+    inputs: InputChoice
+    own_inputs: Mapping[str, str] | None
+    by_name: bool
+    rules: Rules
+
+    @cached_property
+    def obligations(self) -> list[Obligation]:
+        with within_means():
+            found = obligations_of(
+                self.source, self.target, self.inputs, self.own_inputs, by_name=self.by_name
+            )
+        nothing = "the two programs have no function in common, so nothing was run"
+        return found or [Mismatch("", "unknown", nothing)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Obligations point into the IR, so another process lists them again."""
+        return {name: value for name, value in vars(self).items() if name != "obligations"}
 
 
-def _check_pair(
-    source: Program,
-    target: Program,
-    inputs: InputChoice,
-    sides: tuple[Semantics, Semantics],
-    engine: str,
-    budget: Budget,
-) -> Report:
-    try:
-        ours, theirs = on_equal_terms(source._executable(sides[0]), target._executable(sides[1]))
-        require_comparable(ours.function, theirs.function)
-        with target._quoting():
-            if change := changed_signature(ours.function, theirs.function):
-                raise InvalidProgram(f"{change}.", theirs.function.position)
-        _require_same_callees(ours.function, theirs.function)
-        report = Report(source, target, judge_pair(ours, theirs, inputs, engine, budget))
-        if report.verdict == "wrong" and any(map(_TEST_PASS.search, report._steps)):
-            _require_same_unknown_ops(ours.function, theirs.function)
-        if report.verdict == "refines" and any(map(_leaves_errno_out, (ours, theirs))):
-            before, after = _with_errno(source), _with_errno(target)
-            watched = _check_pair(before, after, inputs, sides, engine, budget)
-            if watched.verdict != "refines":
-                return watched
-    except NotModeled as error:
-        return Report(source, target, error)
-    if source._caller is None:
-        report._check_again = partial(_afresh, inputs, sides, budget.effort)
-        report._find_excuse = partial(_excuse, report, inputs, sides, engine, budget)
-    return report
+@record(eq=False)
+class Task:
+    """One obligation. It needs no other's outcome, and so any process can decide it."""
 
+    agenda: _Agenda
+    index: int
 
-def _leaves_errno_out(side: Executable) -> bool:
-    """To keep tables plain, a module that never looks at errno has none. Its caller may look."""
-    if side.function.runs_first or ERRNO_LOCATION in side.module.functions:
-        return False
-    return any((site := library_call(op)) and SETS_ERRNO.fullmatch(site.name) for op in side.ops())
+    @property
+    def obligation(self) -> Obligation:
+        return self.agenda.obligations[self.index]
 
+    @property
+    def subject(self) -> str:
+        """The name of the function or variable that it is about, if there is one."""
+        each = self.obligation
+        if isinstance(each, Pair):
+            return each.source.name
+        return each.symbol if isinstance(each, Mismatch) else each.mismatch.symbol
 
-def _with_errno(program: Program) -> Program:
-    if ERRNO_LOCATION in program._module.functions:
-        return program
-    if program._module.language is not Language.LLVM or program._caller:
-        raise NotModeled("the caller may look at errno, which this check cannot follow.")
-    watched = Program(f"{program.text}\ndeclare ptr @{ERRNO_LOCATION}()\n")
-    provide(ERRNO, watched._module)
-    return watched[program.name]
+    def report(self) -> Report | None:
+        match self.obligation:
+            case Pair() as pair:
+                return self._decided(pair)
+            case Mismatch() as mismatch:
+                return self._report_of(mismatch)
+            case Suspicion() as suspicion:
+                return self._looked_into(suspicion)
 
+    def _decided(self, pair: Pair) -> Report:
+        rules = self.agenda.rules
+        report = check_pair(pair.source, pair.target, pair.inputs, rules)
+        allow_rechecks(report, pair.inputs, rules)
+        report._scope += pair.notes
+        if pair.sequel and report.verdict == "refines":
+            return worst([report, self._decided(pair.sequel)])
+        return report
 
-def _excuse(
-    report: Report,
-    inputs: InputChoice,
-    sides: tuple[Semantics, Semantics],
-    engine: str,
-    budget: Budget,
-) -> str:
-    from ukernel.api.excuses import excuse_for
+    def _looked_into(self, suspicion: Suspicion) -> Report | None:
+        """The first probe that shows the suspected difference as a fault, or else an unknown."""
+        doubt, clearance = suspicion.mismatch, suspicion.clearance
+        if clearance and self._decided(clearance).verdict == "refines":
+            return None
+        for report in map(self._decided, suspicion.probes):
+            if report.verdict == "wrong":
+                report._cause = doubt
+                return report
+        hedge = ". The first few calls show no difference, but a later one might"
+        return self._report_of(replace(doubt, reason=doubt.reason + hedge))
 
-    def recheck(source: Program, target: Program, other_inputs: InputChoice) -> str:
-        chosen = inputs if other_inputs is None else other_inputs
-        return _check_pair(source, target, chosen, sides, engine, budget).verdict
-
-    return excuse_for(report.source, report.target, report._comparison, recheck)
-
-
-def _afresh(
-    inputs: InputChoice, sides: tuple[Semantics, Semantics], effort: float, report: Report
-) -> str | None:
-    """Checks once more, from the text on, since one of our choices has been reversed.
-
-    Gives a clause that says how the outcome differs, if it does.
-    """
-
-    domain = report._comparison.domain
-    is_small = report.method == "enumerate" and domain.is_scalar and domain.size <= _FEW_INPUTS
-    budget = Budget(effort * (_SHARE_IF_SMALL if is_small else _SHARE_FOR_A_CHOICE))
-
-    def checked(chosen: InputChoice, engine: str) -> Finding | None:
-        with suppress(UkernelError):
-            ours, theirs = (Program(p.text)[p.name] for p in (report.source, report.target))
-            return _check_pair(ours, theirs, chosen, sides, engine, budget)._comparison.finding
-        return None
-
-    # Nearly always, the counterexample is still one.
-    example = report.counterexample
-    on_example = checked(example.input, "enumerate") if example else None
-    if on_example and on_example.witness:
-        return None
-    whole = checked(inputs, "enumerate" if report.method == "enumerate" else "auto")
-    if whole and (verdict := whole.verdict) != "unknown":
-        return None if verdict == report.verdict else f'the verdict would be "{verdict}"'
-    is_gone = on_example and (not on_example.limit or on_example.limit.reason is Reason.NOT_MODELED)
-    return "this would be no counterexample, and no other is found" if is_gone else None
-
-
-def _require_same_unknown_ops(source: Function, target: Function) -> None:
-    """A pass that MLIR has for its tests may know what an op means that we do not."""
-    ours, theirs = (
-        {each.op_name for each in reachable_from(side) if isinstance(each, UnregisteredOp)}
-        for side in (source, target)
-    )
-    for name in sorted(ours ^ theirs):
-        did = "replaced" if name in ours else "added"
-        raise NotModeled(f"a test pass has {did} {name}, and only that pass knows what it means.")
-
-
-def _require_same_callees(source: Function, target: Function) -> None:
-    """A call is an event on one side only if it is on the other."""
-    for side, other in ((source, target), (target, source)):
-        assert other.module is not None
-        for callee in reachable_from(side):
-            twin = other.module.functions.get(callee.name)
-            if callee.is_declaration and twin is not None and not twin.is_declaration:
-                raise NotModeled(f"one program defines {callee}, and the other only declares it.")
-    ours, theirs = (
-        {each.name: each for each in reachable_from(side) if isinstance(each, UnregisteredOp)}
-        for side in (source, target)
-    )
-    for old, new in product(ours.values(), theirs.values()):
-        is_altered = old.op_name == new.op_name and old.name not in theirs and new.name not in ours
-        if is_altered and not (old.is_canonical and new.is_canonical):
-            message = f"the two write the attributes of {old.op_name} differently. Whether they"
-            raise NotModeled(f"{message} mean the same is not known.", old.position)
+    def _report_of(self, mismatch: Mismatch) -> Report:
+        return Report(self.agenda.source, self.agenda.target or self.agenda.source, mismatch)

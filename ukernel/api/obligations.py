@@ -71,6 +71,7 @@ def obligations_of(
     ours, theirs = source._own_ops_used, target._own_ops_used
     if mixed := [name for name in ours if theirs.get(name, ours[name]) is not ours[name]]:
         raise InvalidRequest(f"the programs were read under different definitions of {mixed[0]}.")
+    by_name = by_name or source._origin is target._origin
     return list(_Between(source, target, inputs, own_inputs or {}).obligations(by_name=by_name))
 
 
@@ -91,22 +92,23 @@ def for_any_function(inputs: InputChoice) -> str:
 def _within(program: Program, inputs: InputChoice, own: Mapping[str, str]) -> Iterator[Obligation]:
     """The obligations in one program: a pair for each @src and its @tgt."""
     pairs, functions = program._pairs, program._module.functions
+    paired = {*pairs, *pairs.values()}
     # One that another function calls is a helper with an unlucky name.
     single = [
         (name, "tgt" + name[3:] if name.startswith("src") else "src" + name[3:])
         for name in program._uncalled
-        if name.startswith(("src", "tgt")) and name not in (*pairs, *pairs.values())
+        if name.startswith(("src", "tgt")) and name not in paired
     ]
     if not pairs:
         lack = "".join(f" There is @{name}, but no @{other}." for name, other in single[:1])
         raise InvalidRequest(f"a check needs two functions, @src and @tgt, or two programs.{lack}")
     choices = {name: own.get(name, inputs) for name in pairs}
-    fitting = [name for name in pairs if _names_an_argument(choices[name], functions[name])]
+    fitting = {name for name in pairs if _names_an_argument(choices[name], functions[name])}
+    fitting = fitting or {next(iter(pairs))}
     others = [f"@{name}" for name in program._uncalled if not name.startswith(("src", "tgt"))]
     notes = (f"In no pair, and so not checked: {', '.join(others)}.",) * bool(others)
     for name, partner in pairs.items():
-        fits = name in (fitting or list(pairs)[:1])
-        choice = choices[name] if fits else for_any_function(choices[name])
+        choice = choices[name] if name in fitting else for_any_function(choices[name])
         yield _pair_of(program[name], program[partner], choice, notes)
     for name, other in single:
         reason = f"@{name} was compared with nothing, as the program defines no @{other}"
@@ -143,7 +145,7 @@ class _Between:
         if only and source._module is target._module:
             yield self._pair(*only)
             return
-        stand_ins = self._stand_ins(by_name or source._origin is target._origin) if is_whole else {}
+        stand_ins = self._stand_ins(by_name) if is_whole else {}
         matching = Matching(source._module, target._module, only, stand_ins)
         functions = self._in_order(matching) if is_whole else matching.functions
         chosen, notes = self._chosen(functions) if is_whole else (functions, ())
@@ -171,7 +173,7 @@ class _Between:
         @tgt stands in for @src. And if each program has one main function, those two are compared.
         Under `by_name` that needs one of them to be anonymous.
         """
-        ours, theirs = self.source.functions, self.target.functions
+        ours, theirs = self.source._names.defined, self.target._names.defined
         found = {name: f"tgt{name[3:]}" for name in ours if name.startswith("src")}
         if len(self.source._roots) == len(self.target._roots) == 1:
             one, other = self._main_functions()
@@ -194,12 +196,13 @@ class _Between:
         a private one is checked only if none is public, or if the user chose inputs for it.
         """
         source, target, found = self.source, self.target, list(matching.functions)
-        roots, offers = source._roots, [each for each in matching.ours.values() if each.is_public]
+        roots, listed = dict.fromkeys(source._roots), {ours.name for ours, _ in found}
+        offers = [each for each in matching.ours.values() if each.is_public]
         has_public = any(each.noun != "variable" for each in offers)
         broken = {each.symbol for each in matching.mismatches}
         for name in roots:
             is_wanted = (name in self.own or not has_public) and name not in broken
-            if is_wanted and name in target.functions and all(f.name != name for f, _ in found):
+            if is_wanted and name in target._names.defined and name not in listed:
                 found.append((source._module.functions[name], target._module.functions[name]))
         if not found and not offers and not matching.has_constructors:
             found = [self._main_functions()]
@@ -207,7 +210,7 @@ class _Between:
 
     def _chosen(self, pairs: list[FunctionPair]) -> tuple[list[FunctionPair], tuple[str, ...]]:
         """Inputs chosen by name are for the main functions alone."""
-        roots = self.source._roots
+        roots = set(self.source._roots)
         main = [pair for pair in pairs if pair[0].name in roots]
         if not read_choice(self.inputs)[0] or len(main) in (0, len(pairs)):
             return pairs, ()

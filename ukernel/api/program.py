@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from copy import copy
-from functools import wraps
+from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -39,8 +39,10 @@ from ukernel.ir.errors import (
 )
 from ukernel.ir.foreign import Misread, UnregisteredOp, known_to_be_valid
 from ukernel.ir.nodes import Function, Module, Region
+from ukernel.ir.our_choices import INDEX_WIDTH, reversing
 from ukernel.ir.queries import ops_of
 from ukernel.ir.registry import Definition, Language, OwnOps, own_ops
+from ukernel.ir.target.c_variables import ERRNO, has_errno, provide
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.linking.drivers import whole_run
 from ukernel.linking.structural_equality import is_unchanged, skipped_for_optnone
@@ -81,6 +83,7 @@ _REDEFINED = (
     "{op} has been redefined since the passes made this program. It has its new meaning here, "
     "but the passes have not run again."
 )
+_OF_THE_MODULE = ("_module", "_names", "_executables", "_readings")
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -94,6 +97,29 @@ def _with_current_ops(method: Method) -> Method:
             return method(program, *arguments, **options)
 
     return cast(Method, run)
+
+
+class _Names:
+    """The functions of a module, worked out once: a check asks again for each of them."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+
+    @cached_property
+    def defined(self) -> dict[str, Function]:
+        return {name: f for name, f in self._module.functions.items() if not f.is_declaration}
+
+    @cached_property
+    def uncalled(self) -> list[str]:
+        functions = self.defined.values()
+        called = {callee for f in functions for _, callee in calls_in(f) if callee is not f}
+        return [name for name, function in self.defined.items() if function not in called]
+
+    @cached_property
+    def pairs(self) -> dict[str, str]:
+        """@tgt for @src, @tgt2 for @src2, and so on. The plain pair comes first."""
+        ours = sorted((name for name in self.defined if name.startswith("src")), key="src".__ne__)
+        return {name: f"tgt{name[3:]}" for name in ours if f"tgt{name[3:]}" in self.defined}
 
 
 class Program(Drawn):
@@ -117,14 +143,12 @@ class Program(Drawn):
         self._caller: Function | None = None
         # The C and the flags that clang made exactly this text from.
         self._compiled: Compiled | None = None
-        # A cache, by function and semantics: an explorer checks one source against many targets.
-        self._executables: dict[tuple[str, Semantics], Executable] = {}
         # Of a text that `// -----` splits, each part by its number. Of such a part, that number.
         self._parts: dict[int, Program | UkernelError] = {}
         self._part: int | None = None
         if not self._read_parts():
             with self._quoting():
-                self._module = syntax.read(self._text)
+                self._take_module(syntax.read(self._text))
                 verify(self._module)
         # The module that it was made from, before any pass.
         self._origin = self._module
@@ -134,6 +158,13 @@ class Program(Drawn):
         self._first_reading = self._module
         # A cache of that new reading, which all copies share.
         self._latest: list[Program] = []
+
+    def _take_module(self, module: Module) -> None:
+        self._module, self._names = module, _Names(module)
+        # Caches. An explorer checks one source against many targets, so plans are kept by function
+        # and semantics. Other readings of the text serve each function of the module.
+        self._executables: dict[tuple[str, Semantics], Executable] = {}
+        self._readings: dict[str, Program] = {}
 
     def _read_parts(self) -> bool:
         """mlir-opt splits a file only on request. So parts that need each other stay one text."""
@@ -149,13 +180,13 @@ class Program(Drawn):
         return bool(found)
 
     def _take_parts(self, found: dict[int, Program | UkernelError]) -> None:
-        self._parts, self._executables = found, {}
+        self._parts = found
         programs = {number: each for number, each in found.items() if isinstance(each, Program)}
         if not programs:
             raise next(iter(self._failures.values()))
         for number, program in programs.items():
             program._part = number
-        self._module = parts.index_of({n: program._module for n, program in programs.items()})
+        self._take_module(parts.index_of({n: program._module for n, program in programs.items()}))
         self._notes = tuple(parts.failure(*each) for each in self._failures.items())
 
     def _in_each_part(self, step: Callable[[Program], Program]) -> Program:
@@ -187,7 +218,7 @@ class Program(Drawn):
     @property
     def functions(self) -> tuple[str, ...]:
         """The names of the functions that it defines."""
-        return tuple(name for name, f in self._module.functions.items() if not f.is_declaration)
+        return tuple(self._names.defined)
 
     @property
     def remarks(self) -> tuple[Remark, ...]:
@@ -203,7 +234,9 @@ class Program(Drawn):
     def name(self) -> str:
         """The name of the main function."""
         roots = self._roots
-        for name in [*roots[:1] * (len(roots) == 1), "src", "main", *self._pairs]:
+        if len(roots) == 1:
+            return roots[0]
+        for name in ["src", "main", *self._pairs]:
             if name in roots:
                 return name
         if not roots:
@@ -215,7 +248,7 @@ class Program(Drawn):
     @_with_current_ops
     def __getitem__(self, name: str) -> Program:
         name = str(name).removeprefix("@")
-        if name not in self.functions:
+        if name not in self._names.defined:
             hint = suggestion(f"@{name}", (f"@{known}" for known in self.functions))
             raise InvalidRequest(f"the program defines no function @{name}.{hint}")
         function = self._module.functions[name]
@@ -436,16 +469,11 @@ class Program(Drawn):
 
     @property
     def _uncalled(self) -> list[str]:
-        functions = self._module.functions.values()
-        called = {callee for f in functions for _, callee in calls_in(f) if callee is not f}
-        return [name for name in self.functions if self._module.functions[name] not in called]
+        return self._names.uncalled
 
     @property
     def _pairs(self) -> dict[str, str]:
-        """@tgt for @src, @tgt2 for @src2, and so on. The plain pair comes first."""
-        names = dict.fromkeys(self.functions)
-        ours = sorted((name for name in names if name.startswith("src")), key="src".__ne__)
-        return {name: f"tgt{name[3:]}" for name in ours if f"tgt{name[3:]}" in names}
+        return self._names.pairs
 
     @property
     def _is_pair(self) -> bool:
@@ -480,9 +508,61 @@ class Program(Drawn):
             if not self._latest or self._latest[0]._own_ops is not own_ops().defined:
                 self._latest[:] = [Program(self._text)]
         program, (again,) = copy(self), self._latest
-        program._module, program._own_ops = again._module, again._own_ops
-        program._executables, program._parts = again._executables, again._parts
+        program._share_module_of(again)
+        program._own_ops, program._parts = again._own_ops, again._parts
         return program
+
+    def _share_module_of(self, other: Program) -> None:
+        vars(self).update({name: vars(other)[name] for name in _OF_THE_MODULE})
+
+    def _take_own_reading(self) -> None:
+        """Reads the text again, which has been accepted once."""
+        with self._knowing_its_ops(), known_to_be_valid():
+            self._take_module(syntax.read(self._text))
+            verify(self._module)
+
+    def _in_reading(self, purpose: str) -> Program:
+        """The same program with IR of its own, which is read once for each purpose."""
+        if purpose not in self._readings:
+            (again := copy(self))._take_own_reading()
+            self._readings[purpose] = again
+        (program := copy(self))._share_module_of(self._readings[purpose])
+        return program
+
+    def _with_errno(self) -> Program:
+        """The same program, in which C's library sets errno although nothing there looks at it."""
+        if has_errno(self._module):
+            return self
+        program = self._in_reading("with errno")
+        provide(ERRNO, program._module)
+        return program
+
+    def _with_narrow_index(self) -> Program:
+        with reversing(INDEX_WIDTH):
+            return self._in_reading("with a narrow index")
+
+    def _without_plans(self) -> Program:
+        program = copy(self)
+        program._executables = {}
+        return program
+
+    def __copy__(self) -> Program:
+        program = object.__new__(type(self))
+        vars(program).update(vars(self))
+        return program
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process gets the text and reads it, since the IR is full of Python functions."""
+        left_out = (*_OF_THE_MODULE, "_origin", "_first_reading", "_latest", "_own_ops")
+        return {name: value for name, value in vars(self).items() if name not in left_out}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _latest=[], _own_ops=own_ops().defined)
+        if self._parts:
+            self._take_parts(self._parts)
+        else:
+            self._take_own_reading()
+        self._origin = self._first_reading = self._module
 
     def _knowing_its_ops(self) -> AbstractContextManager[None]:
         """An op that was defined in a `local_ops` block stays known to the programs read there."""

@@ -14,8 +14,8 @@ from ukernel.inputs.domain import Input, one_input
 from ukernel.inputs.notation import Notation
 from ukernel.ir.errors import InvalidRequest, NotModeled
 from ukernel.ir.nodes import Constant, Op
-from ukernel.ir.our_choices import INDEX_WIDTH, RACE_IS_UB, OurChoice, reversing
-from ukernel.ir.registry import Language, OwnOps
+from ukernel.ir.our_choices import INDEX_WIDTH, RACE_IS_UB, OurChoice
+from ukernel.ir.registry import Language
 from ukernel.ir.types import element_of, is_index
 from ukernel.linking.interface import Mismatch
 from ukernel.phrases import Phrase, plain
@@ -87,8 +87,9 @@ class Report(Drawn):
         self._scope: list[str] = []
         # The difference between the modules that the counterexample brings to light.
         self._cause = outcome if isinstance(outcome, Mismatch) else None
-        self._check_again: Callable[[Report], str | None] | None = None
-        self._find_excuse: Callable[[], str] | None = None
+        # Further checks, which rechecks.py supplies.
+        self._change_without: Callable[[OurChoice], str | None] = lambda choice: None
+        self._find_excuse: Callable[[], str] = str
 
     @property
     def verdict(self) -> Verdict:
@@ -116,7 +117,7 @@ class Report(Drawn):
     def rests_on(self) -> list[str]:
         """A sentence for each rule that we chose where MLIR's documents are silent, and without
         which the verdict would not stand."""
-        if self._check_again is None or self.verdict == "unknown":
+        if not isinstance(self._outcome, Comparison) or self.verdict == "unknown":
             return []
         sides, found = (self._comparison.source, self._comparison.target), dict[str, str]()
         choices = [choice for side in sides for choice in side.our_choices]
@@ -125,12 +126,6 @@ class Report(Drawn):
             if choice.rule not in found and (change := self._change_without(choice)):
                 found[choice.rule] = _RESTS_ON.format(choice=choice, change=change)
         return list(found.values())
-
-    def _change_without(self, choice: OurChoice) -> str | None:
-        # The user may have redefined an op since the check.
-        own_ops = {**self.source._own_ops, **self.target._own_ops}
-        with reversing(choice), OwnOps(own_ops).in_force():
-            return self._check_again(self) if self._check_again else None
 
     @cached_property
     def _is_excused_by_a_race(self) -> bool:
@@ -162,7 +157,7 @@ class Report(Drawn):
 
     def to_dict(self) -> dict[str, Any]:
         """The report as `ukernel check --json` prints it."""
-        is_function = self._cause is None or self._subject in self.source.functions
+        is_function = self._cause is None or self._subject in self.source._names.defined
         kind = "function" if is_function else "symbol"
         found: dict[str, Any] = {kind: self._subject} if self._subject else {}
         found |= {"verdict": str(self.verdict), "reason": self.reason}
@@ -241,7 +236,7 @@ class Report(Drawn):
         """Why a compiler of C may be right all the same. Finding out takes further checks."""
         is_llvm = self.source._module.language is Language.LLVM
         is_needed = is_llvm and self.verdict != "refines"
-        return self._find_excuse() if is_needed and self._find_excuse else ""
+        return self._find_excuse() if is_needed else ""
 
     @property
     def _remarks(self) -> Sequence[Remark]:

@@ -25,11 +25,15 @@ class OurChoice:
     otherwise: str
     # Why there was a choice to make, as in "MLIR's documents are silent".
     documents: str = "are silent"
+    # The rule makes something UB, and an execution without that UB is the same either way.
+    makes_ub: bool = False
+    # Otherwise there are too many executions to list, so that none can be shown to be missing.
+    is_boundless: bool = False
 
     def holds(self) -> bool:
         """Ask while steps are written, and not in a meaning on numbers, whose result is cached.
 
-        Each choice that was asked about costs a report one more check. So ask only where the
+        Each choice that was asked about may cost a report one more check. So ask only where the
         answer could matter.
         """
         if (asked := _ASKED.get()) is not None and self not in asked:
@@ -42,7 +46,7 @@ _REVERSED: ContextVar[OurChoice | None] = ContextVar("reversed", default=None)
 
 INDEX_WIDTH = OurChoice("an index has 64 bits", "it had 32")
 # MLIR does settle this one. But a report that `refines` only by way of a race should say so first.
-RACE_IS_UB = OurChoice("a data race in a parallel loop is UB", "it were not")
+RACE_IS_UB = OurChoice("a data race in a parallel loop is UB", "it were not", makes_ub=True)
 
 
 @contextmanager

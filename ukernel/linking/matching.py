@@ -69,6 +69,7 @@ class Matching:
         self.constructed: dict[str, bool] = {}
         self.has_constructors = self.has_destructors = False
         self._matched: set[tuple[str, str]] = set()
+        self._paired: set[FunctionPair] = set()
         self._match_constructors(is_whole=only is None)
         if only is None:
             self._match_public_symbols()
@@ -125,6 +126,7 @@ class Matching:
             self.mismatches.append(fault)
             if changed_signature(source, target):
                 return
+        self._paired.add((source, target))
         self.functions.append((source, target))
 
     def _match_public_symbols(self) -> None:
@@ -164,7 +166,8 @@ class Matching:
             is_read = not (one.not_modeled or other.not_modeled)
             if is_read and changed_signature(one, other) and not is_bufferized(one, other):
                 note(Difference(f"the type of @{ours.name} has changed", is_certain=False))
-            elif (one, other) not in self.functions:
+            elif (one, other) not in self._paired:
+                self._paired.add((one, other))
                 self.functions.append((one, other))
         elif isinstance(one, Global) and isinstance(other, Global):
             try:

@@ -11,9 +11,10 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from ukernel.api.checking import _check_pair, each_report
+from ukernel.api.checking import outcome_of, tasks_of
 from ukernel.api.excuses import known_flaw
 from ukernel.api.obligations import Pair
+from ukernel.api.pair_check import Rules, check_pair
 from ukernel.api.program import Program
 from ukernel.api.reports import Report, Verdict
 from ukernel.engines.budget import progress
@@ -182,11 +183,18 @@ def _reports(
     is_wanted: Callable[[Pair], bool],
 ) -> list[Report | UkernelError]:
     options: dict[str, Any] = {"inputs": question.inputs, "semantics": question.semantics}
-    options |= {"effort": question.effort * share, "by_name": True, "is_wanted": is_wanted}
+    options |= {"effort": question.effort * share, "by_name": True}
     # The checks report progress of their own, which would hide that of the pipeline.
     listener = progress.set(lambda task, fraction: None)
     try:
-        return list(each_report(source, target, **options))
+        outcomes = (
+            outcome_of(task)
+            for task in tasks_of(source, target, **options)
+            if isinstance(task, UkernelError)
+            or not isinstance(pair := task.obligation, Pair)
+            or is_wanted(pair)
+        )
+        return [each for each in outcomes if each is not None]
     except UkernelError as error:
         return [error]
     finally:
@@ -220,7 +228,7 @@ def _in_a_reachable_state(report: Report) -> Judgment:
     except NotModeled as error:
         return Judgment(judgment.symbol, None, error_sentence(error))
     semantics = outcome.source.requested, outcome.target.requested
-    first = _check_pair(ours, theirs, None, semantics, outcome.engine, outcome.budget)
+    first = check_pair(ours, theirs, None, Rules(semantics, outcome.engine, outcome.budget))
     if first.verdict != "refines":
         return replace(judgment, report=first)
     return Judgment(judgment.symbol, None, _PRIVATE_STATE.format(names=", ".join(names)))

@@ -18,9 +18,13 @@ from ukernel.semantics.settings import CHOICES
 
 # Their documents leave parts of a division open.
 _TERSE_DIALECTS = ("arith.", "index.")
-_POISON_DIVISOR = OurChoice("a division with poison may be UB", "it only gave poison")
-_SMALLEST_REMAINDER = OurChoice("the remainder of the smallest number by -1 is UB", "it were 0")
-_INDEX_REMAINDER = OurChoice("an index remainder by 0 is UB", "it were poison")
+_POISON_DIVISOR = OurChoice(
+    "a division with poison may be UB", "it only gave poison", makes_ub=True
+)
+_SMALLEST_REMAINDER = OurChoice(
+    "the remainder of the smallest number by -1 is UB", "it were 0", makes_ub=True
+)
+_INDEX_REMAINDER = OurChoice("an index remainder by 0 is UB", "it were poison", makes_ub=True)
 
 
 def compute_as_settled(

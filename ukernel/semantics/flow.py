@@ -45,7 +45,7 @@ from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Jump, Node, Slots
 from ukernel.semantics.values import Cause
 
-_POISON_CONDITION = OurChoice("a branch on poison is UB", "it went either way")
+_POISON_CONDITION = OurChoice("a branch on poison is UB", "it went either way", makes_ub=True)
 
 
 @record

@@ -9,7 +9,7 @@ from ukernel.dialects.common.comparisons import compare
 from ukernel.ir.nodes import Constant, Value
 from ukernel.ir.our_choices import OurChoice
 from ukernel.ir.traits import Effects, Traits
-from ukernel.ir.types import I1, INDEX
+from ukernel.ir.types import I1, INDEX, IntegerType
 from ukernel.records import record
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.flow import Flow, SymbolicValue
@@ -18,8 +18,13 @@ from ukernel.semantics.machine import Machine
 # A loop branches, which is UB on poison, so it may not be speculated.
 COUNTED_LOOP = Traits(Effects.NESTED, is_loop=True, is_counted=True)
 
-_POISON_BOUND = OurChoice("a loop with a poison bound is UB", "the bound were any number")
-_STEP = OurChoice("a loop with a step that is not positive is UB", "nothing checked the step")
+_POISON_BOUND = OurChoice(
+    "a loop with a poison bound is UB", "the bound were any number", makes_ub=True
+)
+_WIDE_POISON_BOUND = replace(_POISON_BOUND, is_boundless=True)
+_STEP = OurChoice(
+    "a loop with a step that is not positive is UB", "nothing checked the step", makes_ub=True
+)
 _NO_WRAP = OurChoice("the counter of a loop never wraps", "it wrapped")
 
 # It is given the counters and then the carried values, and gives the next carried values.
@@ -71,7 +76,9 @@ def count_along(
     below = "ult" if axis.unsigned else "slt"
     clamped = _advance_unsigned if axis.unsigned else _advance_signed
     advance = clamped if axis.may_overflow and _NO_WRAP.holds() else add.function
-    if not _has_fixed_bounds(flow) and not _POISON_BOUND.holds():
+    is_wide = isinstance(axis.upper.type, IntegerType) and axis.upper.type.width > 16
+    poison_is_ub = _WIDE_POISON_BOUND if is_wide else _POISON_BOUND
+    if not _has_fixed_bounds(flow) and not poison_is_ub.holds():
         axis = replace(axis, lower=flow.freeze(axis.lower), upper=flow.freeze(axis.upper))
     with flow.loop(axis.lower, *initial) as loop:
         counter, *carried = loop.values

@@ -27,7 +27,7 @@ from ukernel.semantics.memory.strided_views import View
 from ukernel.syntax.mlir.directives import Body, Integer, MixedList, Unit
 from ukernel.syntax.mlir.format import Format
 
-_NEGATIVE_PAD = OurChoice("to pad by a negative amount is UB", "it cut elements off")
+_NEGATIVE_PAD = OurChoice("to pad by a negative amount is UB", "it cut elements off", makes_ub=True)
 _YIELD = "{ ^body(%j: index): tensor.yield %x : i2 }"
 
 

@@ -24,7 +24,9 @@ MEMREF = Dialect(Language.MLIR, "memref")
 A_TENSOR = TypeLimit("a tensor", lambda found: type(found) is TensorType)
 A_MEMREF = TypeLimit("a memref", lambda found: type(found) is MemRefType)
 
-OUT_OF_BOUNDS = OurChoice("an index or a slice outside a tensor is UB", "it gave poison")
+OUT_OF_BOUNDS = OurChoice(
+    "an index or a slice outside a tensor is UB", "it gave poison", makes_ub=True
+)
 
 Kind = TypeVar("Kind", TensorType, MemRefType)
 

@@ -22,7 +22,9 @@ from ukernel.semantics.flow import SymbolicValue
 from ukernel.semantics.machine import Machine
 from ukernel.semantics.memory.strided_views import View
 
-_POISON_MASK = OurChoice("poison in the mask of an access is UB", "the lane were on or off")
+_POISON_MASK = OurChoice(
+    "poison in the mask of an access is UB", "the lane were on or off", makes_ub=True
+)
 
 
 def split_operands(op: Op, at: int) -> tuple[TensorType | MemRefType, Sequence[Value]]:

@@ -33,13 +33,18 @@ _ALLOCATES = re.compile(r"(m|c|re)alloc|strn?dup")
 _CHARACTERS = range(-128, 256)
 
 
+def has_errno(module: Module) -> bool:
+    """Whether the module can look at errno, or has been given one for its caller to look at."""
+    can_look = "perror" in module.functions or ERRNO_LOCATION in module.functions
+    return can_look or ERRNO in module.provided
+
+
 def variables_used_by(callee: str, module: Module) -> list[str]:
-    """errno is set only in a module that can look at it. A failed malloc sets it just for perror,
+    """errno is set only in a module that has one. A failed malloc sets it just for perror,
     since LLVM takes malloc to leave errno alone."""
-    has_perror = "perror" in module.functions
-    if SETS_ERRNO.fullmatch(callee) and (has_perror or ERRNO_LOCATION in module.functions):
+    if SETS_ERRNO.fullmatch(callee) and has_errno(module):
         return [ERRNO]
-    if _ALLOCATES.fullmatch(callee) and has_perror:
+    if _ALLOCATES.fullmatch(callee) and "perror" in module.functions:
         return [ERRNO]
     if callee.startswith("__ctype_"):
         return [f"{callee}.table", f"{callee}.start"]
