@@ -20,6 +20,7 @@ from benchmarks import (
     lessons,
     live,
     loops,
+    module,
     pairs,
     scaling,
 )
@@ -31,6 +32,7 @@ PARTS = {
     "wide": partial(pairs.compare, ["wide", "mlir-wide"], 1),
     "open": partial(pairs.compare, ["pointers", "calls"], 1),
     "loops": loops.measure,
+    "module": module.measure,
     "baselines": partial(in_new_process, baselines.measure),
     "scaling": scaling.measure,
     "start": cold_start.measure,

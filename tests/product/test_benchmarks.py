@@ -19,6 +19,7 @@ def benchmark(*arguments):
     [
         ("wide", "| Of those pairs, decided | 2 of 2 |"),
         ("loops", "| Loops against a real pass |"),
+        ("module", "| `ukernel check` on a module of 1 |"),
         ("baselines", "| Three bytes through ten ops |"),
         ("scaling", "| Ten times the iterations |"),
         ("c", "| A cold `ukernel run`, of a program in C |"),

@@ -8,7 +8,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from ukernel.cli.arguments import parse_arguments
 from ukernel.collector import spare_what_is_loaded
@@ -28,7 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with _delivered():
             options = _start_process() if arguments is None else parse_arguments(list(arguments))
-            return _run(options)
+            with _showing_progress(options):
+                return _run(options)
     except ImportError as error:
         print(f"error: {error}\nRun `ukernel doctor` to see how to mend this.", file=sys.stderr)
         return _ERROR
@@ -53,6 +54,14 @@ def _run(options: Namespace) -> int:
         from ukernel.cli.common import complain
 
         return complain(error, getattr(options, "file", None))
+
+
+def _showing_progress(options: Namespace) -> AbstractContextManager[None]:
+    if not (options.shows_progress and sys.stderr and sys.stderr.isatty()):
+        return nullcontext()
+    from ukernel.cli.progress import progress_line
+
+    return progress_line()
 
 
 def _write_utf8() -> None:
@@ -95,6 +104,7 @@ def _start_process() -> Namespace:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
     options = parse_arguments(sys.argv[1:])
+    options.is_own_process = True
     spare_what_is_loaded()
     atexit.register(gc.freeze)
     return options

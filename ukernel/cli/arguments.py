@@ -14,6 +14,7 @@ _FILE = "a file of C, LLVM IR, MLIR or SPIR-V, or - for standard input"
 _C_FLAG = re.compile(r"-[fDIUWO].*|-std=.*|-(w|g|lm|ansi|pedantic.*)", re.DOTALL)
 _C_FLAGS = "For a C file, clang's flags such as -O0, -fwrapv and -DN=3 may stand anywhere."
 _READ_FILES = ("run", "check", "opt", "lint", "graph", "link")
+_WITHOUT_PROGRESS = ("lab", "install-kernel", "doctor")
 _STATUS = "Exits with 2 on any error, else 1 on any wrong, else 3 on any unknown, else 0."
 
 
@@ -33,6 +34,7 @@ def parse_arguments(arguments: list[str]) -> Namespace:
         )
         if name in arguments:
             command.set_defaults(command=resolve_name(f"ukernel.cli.{action}"))
+            command.set_defaults(shows_progress=name not in _WITHOUT_PROGRESS)
             declare(command)
             if name in _READ_FILES:
                 command.epilog = f"{_C_FLAGS}\n{command.epilog or ''}"
@@ -44,7 +46,7 @@ def parse_arguments(arguments: list[str]) -> Namespace:
         split = arguments.index("--")
         arguments, for_jupyter = arguments[:split], arguments[split + 1 :]
     arguments, c_flags = _without_c_flags(arguments)
-    given = Namespace(for_jupyter=for_jupyter, c_flags=c_flags)
+    given = Namespace(for_jupyter=for_jupyter, c_flags=c_flags, is_own_process=False)
     return parser.parse_args(arguments or ["--help"], given)
 
 
@@ -102,9 +104,7 @@ def _check(parser: ArgumentParser) -> None:
         metavar="FLAGS",
         help="more of clang's flags for the target, which is FILE itself if no other is named",
     )
-    parser.add_argument(
-        "--jobs", type=int, metavar="N", help="check so many files of a folder at once"
-    )
+    _add_jobs_flag(parser)
     _add_question_flags(parser)
     _add_view_flags(parser)
 
@@ -129,6 +129,7 @@ def _opt(parser: ArgumentParser) -> None:
     judged = "judge every step: on standard error, or with -O in place of the result"
     parser.add_argument("--check", action="store_true", help=judged)
     parser.add_argument("--json", action="store_true", help="print the verdicts as JSON")
+    _add_jobs_flag(parser)
     _add_traits_flag(parser)
     _add_question_flags(parser)
 
@@ -271,6 +272,11 @@ class _Joined(Action):
         self, parser: object, namespace: Namespace, values: object, option_string: object = None
     ) -> None:
         setattr(namespace, self.dest, f"{getattr(namespace, self.dest)} {values}".strip())
+
+
+def _add_jobs_flag(parser: ArgumentParser) -> None:
+    help = "check so many functions or files at once; default: one for each core, up to 8"
+    parser.add_argument("--jobs", type=int, metavar="N", help=help)
 
 
 def _add_traits_flag(parser: ArgumentParser) -> None:

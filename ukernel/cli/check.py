@@ -9,25 +9,28 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
-from functools import partial
+from contextlib import closing, redirect_stderr
+from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from ukernel.api.checking import each_report
+from ukernel.api.checking import Task, outcome_of, tasks_of
 from ukernel.api.reports import Report
-from ukernel.cli.common import complain, error_record, exit_status, read, settings
+from ukernel.cli.common import complaint, error_record, exit_status, read, settings
+from ukernel.cli.jobs import error_for_lost, jobs_for, map_in_order
 from ukernel.frontends.flags import checked
-from ukernel.ir.errors import InvalidRequest, UkernelError
+from ukernel.ir.errors import InvalidRequest, UkernelError, within_means
 from ukernel.records import record
-from ukernel.views import advice
 from ukernel.views.text import printable
 
-# The file that it is about, and what was found.
-Result = tuple[str, Report | UkernelError]
+# A task or its error, and the file that it is about.
+_Item = tuple[str, Task | UkernelError]
 _SUFFIXES = (".ll", ".mlir", ".spvasm", ".spv", ".bc", ".c")
 # macOS and Emacs put these before the name of a file, for data of their own.
 _SIDECARS = ("._", ".#")
+# A large file in a folder may hold many pairs, so several processes take a share of them each.
+_BYTES_PER_SHARE, _MOST_SHARES = 8_000, 64
 
 
 def check(options: Namespace) -> int:
@@ -35,74 +38,112 @@ def check(options: Namespace) -> int:
         options.target = options.source
     if options.function and options.target is None:
         raise InvalidRequest("--function needs two files. In one, @tgt is checked against @src.")
-    if options.jobs is not None and options.jobs < 1:
-        raise InvalidRequest(f"--jobs must be at least 1, not {options.jobs}.")
+    jobs = jobs_for(options)
     is_folder = os.path.isdir(options.source) and options.target is None  # noqa: PTH112
-    verdicts = _check_folder(options) if is_folder else _check_files(options)
-    return exit_status(verdicts)
+    return exit_status((_check_folder if is_folder else _check_files)(options, jobs))
 
 
-def _check_files(options: Namespace) -> Counter[str]:
-    verdicts: Counter[str] = Counter()
-    for file, outcome in _results(options.source, options.target, options):
-        record = _record(file, outcome)
-        verdicts[record["verdict"]] += 1
-        if options.json:
-            print(json.dumps(record), flush=True)
-        elif isinstance(outcome, UkernelError):
-            complain(outcome, file)
-        else:
-            is_named = outcome._subject and (options.target or not _is_only_pair(outcome))
-            names = [*_part_of(outcome), *[f"@{outcome._subject}"] * bool(is_named)]
-            heading = printable(f"== {', '.join(names)}") + "\n" if names else ""
-            print("\n" * (verdicts.total() > 1) + heading + repr(outcome))
+@record
+class _Answer:
+    """What to print for one task. It is worded where it was checked, since that takes time too."""
+
+    verdict: str
+    text: str
+    is_complaint: bool = False
+
+
+def _check_files(options: Namespace, jobs: int) -> Counter[str]:
+    verdicts, writer = Counter[str](), _Writer(options)
+    items = _items_in(options.source, options.target, options)
+    with closing(map_in_order(writer.answer, items, writer.lost, jobs)) as answers:
+        for answer in filter(None, answers):
+            is_apart = verdicts.total() > 0 and not (options.json or answer.is_complaint)
+            stream = sys.stderr if answer.is_complaint else sys.stdout
+            print("\n" * is_apart + answer.text, file=stream, flush=True)
+            verdicts[answer.verdict] += 1
     return verdicts
 
 
-def _check_folder(options: Namespace) -> Counter[str]:
-    entries = []
+def _check_folder(options: Namespace, jobs: int) -> Counter[str]:
+    shares: list[_Share] = []
     for entry in entries_under(Path(options.source)):
         if entry.skipped:
             print(printable(f"skipped  {entry.path}: {entry.skipped}"), file=sys.stderr)
         else:
-            entries.append(entry)
-    if not entries:
+            count = min(1 + entry.size // _BYTES_PER_SHARE, _MOST_SHARES)
+            shares += (_Share(entry, number, count) for number in range(count))
+    if not shares:
         raise InvalidRequest(f"there is no file to check in {options.source}.")
-    work, verdicts = partial(_lines_for, options), Counter[str]()
-    # One for each core, but a hard pair may take a gigabyte in each.
-    usual_jobs = min(os.cpu_count() or 1, 8)
-    if (jobs := min(options.jobs or usual_jobs, len(entries))) > 1:
-        from ukernel.cli.workers import map_in_order
-
-        results = map_in_order(work, entries, jobs)
-    else:
-        results = (work(entry) for entry in entries)
-    with closing(results):
-        for verdict, line in (each for lines in results for each in lines):
-            verdicts[verdict] += 1
-            print(line, flush=True)
+    verdicts, folder = Counter[str](), _Folder(_Writer(options, is_brief=True))
+    with closing(map_in_order(folder.answers, shares, folder.lost, jobs)) as results:
+        for warnings, answers in results:
+            print(warnings, end="", file=sys.stderr)
+            for answer in answers:
+                verdicts[answer.verdict] += 1
+                print(answer.text, flush=True)
     if not options.json:
         print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
     return verdicts
 
 
-@advice.addressing(advice.TERMINAL)
-def _lines_for(options: Namespace, entry: Entry) -> list[tuple[str, str]]:
-    """The verdict and the line to print for each pair in one file of a folder."""
-    file, lines = str(entry.path), []
-    failure = [(file, InvalidRequest(entry.error))]
-    for _, outcome in failure if entry.error else _results(file, None, options):
+def _items_in(source: str, target: str | None, options: Namespace) -> list[_Item]:
+    file = source
+    try:
+        if source == target == "-":
+            raise InvalidRequest("only one of the two programs can come from standard input.")
+        before, after = read(source, options), None
+        if target is not None:
+            file = target
+            after = read(target, options, checked(options.target_flags or ()))
+        tasks = tasks_of(before, after, by_name=True, **settings(options))
+    except UkernelError as error:
+        return [(file, error)]
+    failures = set(before._failures.values())
+    return [(source if task in failures else file, task) for task in tasks]
+
+
+@record
+class _Writer:
+    """Decides tasks, and words their outcomes: in a folder, with one line for each."""
+
+    options: Namespace
+    is_brief: bool = False
+
+    def answer(self, item: _Item) -> _Answer | None:
+        file, task = item
+        try:
+            with within_means():
+                outcome = outcome_of(task)
+                return None if outcome is None else self.worded(file, outcome)
+        except UkernelError as error:
+            return self.worded(file, error)
+
+    def lost(self, item: _Item, trouble: str) -> _Answer | None:
+        file, task = item
+        return self.worded(file, error_for_lost(task, trouble))
+
+    def worded(self, file: str, outcome: Report | UkernelError) -> _Answer:
         record = _record(file, outcome)
+        verdict = record["verdict"]
+        if self.options.json:
+            return _Answer(verdict, json.dumps(record))
         if isinstance(outcome, UkernelError):
-            where = f"line {outcome.line}: " if outcome.line else ""
+            names = f"line {outcome.line}" if outcome.line else ""
         else:
-            is_named = outcome._subject and not _is_only_pair(outcome)
-            names = [*_part_of(outcome), *[f"@{outcome._subject}"] * bool(is_named)]
-            where = f"{', '.join(names)}: " if names else ""
-        name = entry.path.relative_to(options.source)
-        line = printable(f"{record['verdict']:8} {name}: {where}{record['reason']}")
-        lines.append((record["verdict"], json.dumps(record) if options.json else line))
-    return lines
+            names = ", ".join(self._names_of(outcome))
+        if self.is_brief:
+            where = f"{Path(file).relative_to(self.options.source)}: " + f"{names}: " * bool(names)
+            return _Answer(verdict, printable(f"{verdict:8} {where}{record['reason']}"))
+        if isinstance(outcome, UkernelError):
+            return _Answer(verdict, complaint(outcome, file), is_complaint=True)
+        return _Answer(verdict, (printable(f"== {names}") + "\n") * bool(names) + repr(outcome))
+
+    def _names_of(self, report: Report) -> Iterator[str]:
+        if report.source._part:
+            yield f"part {report.source._part}"
+        is_only_pair = report._subject == "src" and report.source._pairs.keys() == {"src"}
+        if report._subject and (self.options.target or not is_only_pair):
+            yield f"@{report._subject}"
 
 
 def _record(file: str, outcome: Report | UkernelError) -> dict[str, Any]:
@@ -112,27 +153,39 @@ def _record(file: str, outcome: Report | UkernelError) -> dict[str, Any]:
     return {"file": file, **part, **outcome.to_dict()}
 
 
-def _part_of(report: Report) -> list[str]:
-    return [f"part {report.source._part}"] if report.source._part else []
+@record
+class _Share:
+    """One of `count` equal runs of the tasks in a file."""
+
+    entry: Entry
+    number: int
+    count: int
 
 
-def _is_only_pair(report: Report) -> bool:
-    return [*report.source._pairs] == [report._subject] == ["src"]
+@dataclass
+class _Folder:
+    """Checks the shares of a folder. Each gives what clang warned of, and its answers."""
 
+    writer: _Writer
+    # The file that this process read last, with its tasks.
+    latest: tuple[Entry, list[_Item]] | None = None
 
-def _results(source: str, target: str | None, options: Namespace) -> Iterator[Result]:
-    file = source
-    try:
-        if source == target == "-":
-            raise InvalidRequest("only one of the two programs can come from standard input.")
-        before, after = read(source, options), None
-        if target is not None:
-            file = target
-            after = read(target, options, checked(options.target_flags or ()))
-        for outcome in each_report(before, after, by_name=True, **settings(options)):
-            yield source if outcome in before._failures.values() else file, outcome
-    except UkernelError as error:
-        yield file, error
+    def answers(self, share: _Share) -> tuple[str, list[_Answer]]:
+        entry, warnings = share.entry, StringIO()
+        if self.latest is None or self.latest[0] != entry:
+            file, options = str(entry.path), self.writer.options
+            failure: list[_Item] = [(file, InvalidRequest(entry.error))]
+            with redirect_stderr(warnings):
+                self.latest = entry, failure if entry.error else _items_in(file, None, options)
+        items = self.latest[1]
+        start, end = (len(items) * at // share.count for at in (share.number, share.number + 1))
+        answers = filter(None, map(self.writer.answer, items[start:end]))
+        return warnings.getvalue() * (share.number == 0), list(answers)
+
+    def lost(self, share: _Share, trouble: str) -> tuple[str, list[_Answer]]:
+        what = "it" if share.count == 1 else "some of its pairs"
+        error = InvalidRequest(f"the process that checked {what} {trouble}. Try --jobs 1.")
+        return "", [self.writer.worded(str(share.entry.path), error)]
 
 
 @record
@@ -142,6 +195,7 @@ class Entry:
     path: Path
     error: str = ""
     skipped: str = ""
+    size: int = 0
 
 
 def entries_under(folder: Path) -> Iterator[Entry]:
@@ -153,11 +207,11 @@ def entries_under(folder: Path) -> Iterator[Entry]:
             yield Entry(path, skipped="hidden")
             continue
         try:
-            mode = path.stat().st_mode
+            mode = (status := path.stat()).st_mode
             if stat.S_ISREG(mode) and path.suffix == ".h":
                 yield Entry(path, skipped="a header")
             elif stat.S_ISREG(mode):
-                yield Entry(path)
+                yield Entry(path, size=status.st_size)
             elif not stat.S_ISDIR(mode):
                 # To open a pipe or a device could wait forever.
                 yield Entry(path, f"{path} is neither a file nor a folder.")

@@ -25,11 +25,15 @@ def verdict_of(error: UkernelError) -> str:
 
 
 def complain(error: UkernelError, file: str | None) -> int:
+    print(complaint(error, file), file=sys.stderr)
+    return EXIT_STATUS[verdict_of(error)]
+
+
+def complaint(error: UkernelError, file: str | None) -> str:
     # A place in C names its file itself.
     where = f"{file}: " if file and error.line and str(error).startswith("line ") else ""
     message = f"{verdict_of(error)}: {where}{error}"
-    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
-    return EXIT_STATUS[verdict_of(error)]
+    return "\n".join(map(printable, message.split("\n")))
 
 
 def error_record(error: UkernelError, file: str) -> dict[str, Any]:

@@ -5,18 +5,23 @@ import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
+from itertools import islice
 from typing import Any
 
-from ukernel.api.checking import each_report
+from ukernel.api.checking import Task, outcome_of, tasks_of
 from ukernel.api.parts import text_of
 from ukernel.api.program import Program
-from ukernel.cli.common import EXIT_STATUS, complain, error_record, exit_status, read, settings
-from ukernel.ir.errors import InvalidRequest, UkernelError
+from ukernel.api.reports import Report
+from ukernel.cli.common import EXIT_STATUS, complaint, error_record, exit_status, read, settings
+from ukernel.cli.jobs import error_for_lost, jobs_for, map_in_order
+from ukernel.engines.budget import progress
+from ukernel.ir.errors import InvalidRequest, UkernelError, within_means
 from ukernel.ir.foreign import known_to_be_valid
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.passes import passes_in
 from ukernel.passes.support.external_tools import is_like_mlir_opt, words_of
+from ukernel.records import record
 from ukernel.views.drawn import Page
 from ukernel.views.experiments import blame_view
 from ukernel.views.text import printable
@@ -42,9 +47,64 @@ def optimize(options: Namespace) -> int:
     return _Run(options).run()
 
 
+@record
+class _Step:
+    """A pass or a tool that has been applied. With --check, it has tasks."""
+
+    name: str
+    before: Program
+    after: Program
+    tasks: list[Task | UkernelError] | None
+
+
+@record
+class _Verdict:
+    """The outcome of a task, as plain data that a worker can send."""
+
+    subject: str
+    record: dict[str, Any]
+    notes: str = ""
+    example: str = ""
+
+
+@record
+class _Failure:
+    record: dict[str, Any]
+    complaint: str
+
+
+@record
+class _Judge:
+    file: str
+    is_json: bool
+
+    def judged(self, task: Task | UkernelError) -> _Verdict | _Failure | None:
+        try:
+            with within_means():
+                if not isinstance(report := outcome_of(task), Report):
+                    return None if report is None else self.failure(report)
+                notes = " ".join([*report._scope, *report.rests_on])
+                example = None if self.is_json else report.counterexample
+                shown = repr(example) if example else ""
+                return _Verdict(report._subject, report.to_dict(), notes, shown)
+        except UkernelError as error:
+            return self.failure(error)
+
+    def lost(self, task: Task | UkernelError, trouble: str) -> _Verdict | _Failure | None:
+        return self.failure(error_for_lost(task, trouble))
+
+    def failure(self, error: UkernelError) -> _Failure:
+        return _Failure(error_record(error, self.file), complaint(error, self.file))
+
+
+_Results = Iterator[_Verdict | _Failure | None]
+
+
 class _Run:
+    """First applies every step, so that the checks of all steps can then run side by side."""
+
     def __init__(self, options: Namespace) -> None:
-        self.options = options
+        self.options, self.judge = options, _Judge(options.file, options.json)
         self.verdicts = Counter[str]()
         # The part of a split file that is being worked on.
         self.part: int | None = None
@@ -53,7 +113,7 @@ class _Run:
         self.failures: dict[str, int] = {}
 
     def run(self) -> int:
-        options, results = self.options, dict[int, str]()
+        options, jobs, texts = self.options, jobs_for(self.options), dict[int, str]()
         flag, first = options.steps[0]
         # A mistake in the command is told once, and not for each part.
         for kind, text in options.steps:
@@ -67,23 +127,48 @@ class _Run:
             with known_to_be_valid() if is_verified else nullcontext():
                 program = read(options.file, options)
         except UkernelError as error:
-            self.report_error(error)
+            self.report_error(self.judge.failure(error))
             return exit_status(self.verdicts)
         self.has_several = len(program.functions) > 1 and program._focus is None
-        for number, part in (program._parts or {1: program}).items():
-            self.part = number if program._parts else None
-            try:
-                if isinstance(part, UkernelError):
-                    raise part
-                results[number] = self.transformed(part).text
-            except UkernelError as error:
-                self.report_error(error)
+        parts, applied = program._parts or {1: program}, {}
+        for done, (number, part) in enumerate(parts.items()):
+            progress.get()("Applying the passes", done / len(parts))
+            applied[number] = self.applied(part)
+        tasks = [task for steps, _ in applied.values() for s in steps for task in s.tasks or ()]
+        with closing(map_in_order(self.judge.judged, tasks, self.judge.lost, jobs)) as results:
+            for number, (steps, ending) in applied.items():
+                self.part = number if program._parts else None
+                worst = [each for step in steps for each in self.report_step(step, results)]
+                if isinstance(ending, UkernelError):
+                    self.report_error(self.judge.failure(ending))
+                else:
+                    self.report_caveats(steps[0].before if steps else ending, ending, worst)
+                    texts[number] = ending.text
         if options.check:
             self.report_total()
         if not options.json:
-            whole = text_of(results, max(program._parts)) if program._parts else results.get(1, "")
+            whole = text_of(texts, max(program._parts)) if program._parts else texts.get(1, "")
             print(whole, end="")
         return exit_status(self.verdicts)
+
+    def applied(self, part: Program | UkernelError) -> tuple[list[_Step], Program | UkernelError]:
+        """The steps that succeed, and then the result or the error."""
+        options, steps = self.options, list[_Step]()
+        if isinstance(before := part, UkernelError):
+            return steps, before
+        try:
+            # A mistake in these is told even if no check needs them.
+            TraitOverrides(options.traits)
+            for side in ("source", "target"):
+                before._semantics(options.semantics, side)
+            for name, after in self.steps(before):
+                is_judged = options.check and (before.functions or before._part is None)
+                tasks = tasks_of(before, after, **settings(options)) if is_judged else None
+                steps.append(_Step(name, before, after, tasks))
+                before = after
+        except UkernelError as error:
+            return steps, error
+        return steps, before
 
     def steps(self, program: Program) -> Iterator[tuple[str, Program]]:
         """Apply the passes and tools in the order of their flags. Yield each name and result."""
@@ -94,43 +179,44 @@ class _Run:
             for each in passes_in(text):
                 yield each.name, (program := program.apply(each, traits=self.options.traits))
 
-    def transformed(self, program: Program) -> Program:
-        options, worst = self.options, []
-        traits = TraitOverrides(options.traits)
-        source = program._semantics(options.semantics, "source")
-        for name, after in self.steps(program):
-            for sentence in after._idle_steps[len(program._idle_steps) :] * (self.part is None):
+    def report_step(self, step: _Step, results: _Results) -> Iterator[tuple[str, str]]:
+        """If the step is judged, yield its name with its worst verdict."""
+        for sentence in step.after._idle_steps[len(step.before._idle_steps) :]:
+            if self.part is None:
                 print(printable(sentence), file=sys.stderr)
-            if options.check and (program.functions or self.part is None):
-                found = list(self.judge(name, program, after))
-                worst.append((name, min(found, key=list(EXIT_STATUS).index, default="unknown")))
-            program = after
-        target = program._semantics(options.semantics, "target")
-        for note in caveat_sentences(source, [*traits._notes, *program._notes], target):
-            print(note, file=sys.stderr)
-        if blame := blame_view(worst):
-            print(repr(Page(blame)), file=sys.stderr)
-        return program
+        if step.tasks is not None:
+            found = list(self.report_verdicts(step, islice(results, len(step.tasks))))
+            yield step.name, min(found, key=list(EXIT_STATUS).index, default="unknown")
 
-    def judge(self, step: str, before: Program, after: Program) -> Iterator[str]:
+    def report_verdicts(self, step: _Step, results: _Results) -> Iterator[str]:
         """Report on each function, and on whatever else the module offers. Yield the verdicts."""
+        before = step.before
         left = dict.fromkeys([before._focus] if before._focus else before.functions)
-        is_named = self.has_several or ("--with", step) in self.options.steps
-        for report in each_report(before, after, **settings(self.options)):
-            if isinstance(report, UkernelError):
-                self.report_error(report)
+        is_named = self.has_several or ("--with", step.name) in self.options.steps
+        for result in filter(None, results):
+            if isinstance(result, _Failure):
+                self.report_error(result)
                 continue
-            subject = report._subject if is_named or report._subject not in left else ""
-            left.pop(report._subject, None)
-            notes = " ".join([*report._scope, *report.rests_on])
-            self.say(step, subject, report.to_dict(), notes)
-            if report.counterexample and not self.options.json:
-                print(f"\n{report.counterexample!r}\n", file=sys.stderr)
-            yield str(report.verdict)
+            subject = result.subject if is_named or result.subject not in left else ""
+            left.pop(result.subject, None)
+            self.say(step.name, subject, result.record, result.notes)
+            if result.example:
+                print(f"\n{result.example}\n", file=sys.stderr)
+            yield result.record["verdict"]
         functions = before._module.functions
         for name in left:
             if not {"private", "nested", "internal"}.isdisjoint(functions[name].modifiers):
-                self.say(step, name, {"function": name, "verdict": "skipped", "reason": _PRIVATE})
+                skipped = {"function": name, "verdict": "skipped", "reason": _PRIVATE}
+                self.say(step.name, name, skipped)
+
+    def report_caveats(self, first: Program, result: Program, worst: list[tuple[str, str]]) -> None:
+        options, traits = self.options, TraitOverrides(self.options.traits)
+        source = first._semantics(options.semantics, "source")
+        target = result._semantics(options.semantics, "target")
+        for note in caveat_sentences(source, [*traits._notes, *result._notes], target):
+            print(note, file=sys.stderr)
+        if blame := blame_view(worst):
+            print(repr(Page(blame)), file=sys.stderr)
 
     def say(self, step: str, subject: str, record: dict[str, Any], notes: str = "") -> None:
         self.verdicts[record["verdict"]] += 1
@@ -145,18 +231,19 @@ class _Run:
     def place(self) -> dict[str, Any]:
         return {"file": self.options.file} | ({"part": self.part} if self.part else {})
 
-    def report_error(self, error: UkernelError) -> None:
-        record = error_record(error, self.options.file)
+    def report_error(self, failure: _Failure) -> None:
+        record, text = failure.record, failure.complaint
         self.verdicts[record["verdict"]] += 1
         if self.options.json:
             print(json.dumps(self.place | record), flush=True)
             return
-        if self.part and not error.line:
+        if self.part and "line" not in record:
             # A tool that is given a bad flag says the same about every part.
-            first = self.failures.setdefault(error.message, self.part)
-            message = error.message if first == self.part else f"it fails as part {first} does."
-            error = type(error)(f"part {self.part}: {message}")
-        complain(error, self.options.file)
+            first = self.failures.setdefault(record["reason"], self.part)
+            verdict, _, message = text.partition(": ")
+            message = message if first == self.part else f"it fails as part {first} does."
+            text = f"{verdict}: part {self.part}: {message}"
+        print(text, file=sys.stderr)
 
     def report_total(self) -> None:
         counts = {

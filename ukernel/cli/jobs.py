@@ -1,0 +1,67 @@
+"""Runs the checks of a command, in one process or in several, with the same results."""
+
+import os
+from argparse import Namespace
+from collections.abc import Callable, Generator, Sequence
+from typing import TypeVar
+
+from ukernel.api.checking import Task
+from ukernel.engines.budget import progress
+from ukernel.ir.errors import InvalidRequest, UkernelError
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+# A hard pair may take much memory in each process.
+_MOST_BY_DEFAULT = 8
+# Windows cannot wait for many more at once.
+_MOST = 60
+
+
+def jobs_for(options: Namespace) -> int:
+    if options.jobs is not None:
+        if options.jobs < 1:
+            raise InvalidRequest(f"--jobs must be at least 1, not {options.jobs}.")
+        return min(int(options.jobs), _MOST)
+    # An application that calls `main` may not bear a fork.
+    if not options.is_own_process:
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_BY_DEFAULT)
+
+
+def map_in_order(
+    work: Callable[[_Item], _Result],
+    items: Sequence[_Item],
+    lost: Callable[[_Item, str], _Result],
+    jobs: int,
+) -> Generator[_Result]:
+    """Like `map`, with progress. `lost` stands in for `work` on an item whose process has died."""
+    if len(items) < 2:
+        yield from map(work, items)
+        return
+    report = progress.get()
+
+    def note_done(count: int) -> None:
+        report(f"Checked {count} of {len(items)}", count / len(items))
+
+    note_done(0)
+    if jobs > 1:
+        from ukernel.cli.workers import in_processes
+
+        yield from in_processes(work, items, lost, min(jobs, len(items)), note_done)
+        return
+    # Each check reports progress of its own, which would hide that of the whole.
+    listener = progress.set(lambda task, fraction: None)
+    try:
+        for count, item in enumerate(items, 1):
+            yield work(item)
+            note_done(count)
+    finally:
+        progress.reset(listener)
+
+
+def error_for_lost(task: Task | UkernelError, trouble: str) -> UkernelError:
+    if isinstance(task, UkernelError):
+        return task
+    whose = f"@{task.subject}" if task.subject else "the module"
+    return InvalidRequest(f"the process that checked {whose} {trouble}. Try --jobs 1.")
