@@ -3,6 +3,7 @@
 import pytest
 
 import ukernel
+from ukernel.engines.judge import structure
 from ukernel.engines.solver.induction import search
 from ukernel.engines.solver.induction.invariant import Allows, NotPoison, Unchanged
 from ukernel.engines.solver.induction.state import NoProof
@@ -10,6 +11,12 @@ from ukernel.engines.solver.induction.state import NoProof
 N, P = "i32 noundef %n", "ptr noundef %p, i32 noundef %n"
 COUNT = "%j = add nsw i32 %i, 1; %c = icmp slt i32 %j, %n"
 SUM = "%s = phi i32 [0, %e], [%t, %l]"
+
+
+@pytest.fixture(autouse=True)
+def without_proofs_by_structure(monkeypatch):
+    """Many of these pairs are so much alike that they would never reach the solver."""
+    monkeypatch.setattr(structure, "_structure", lambda *_: iter([object()]))
 
 
 def loop(body="", *, before="", after="ret i32 0", count=COUNT, start=0, promise=""):

@@ -77,6 +77,7 @@ def test_nothing_after_a_branch_on_undef_is_followed(before, verdict, monkeypatc
 @pytest.fixture
 def no_induction(monkeypatch):
     monkeypatch.setattr("ukernel.engines.judge.open_world.suits_induction", lambda *_: False)
+    monkeypatch.setattr("ukernel.engines.judge.structure._structure", lambda *_: iter([object()]))
 
 
 def test_a_loop_that_may_go_further_is_unknown(no_induction):

@@ -21,6 +21,7 @@ METHODS = {
     "sample": "running boundary and seeded inputs",
     "solve": "asking the solver",
     "induction": "induction over the trips of the loops",
+    "structure": "comparing the structure of the two",
     "value numbering": "following every trip of the loops, with a name for each unknown value",
 }
 # What a fault needs, and the inputs that are left without it.
@@ -95,6 +96,8 @@ def _reason(comparison: Comparison, is_excused_by_a_race: bool) -> Phrase:
         count = finding.source_ub.count
         inputs = amount(count, "input") if count else "some inputs"
         return [*phrase, f". On {inputs} the source has undefined behavior."]
+    if finding.method == "structure":
+        phrase = [*phrase, ". The two take the same steps on the same values"]
     if finding.loops:
         return [*phrase, ". This is a proof by induction, so it holds for any number of trips."]
     return [*phrase, "."]

@@ -24,7 +24,6 @@ from ukernel.semantics.objects import NULL, Filler, Object, ObjectKind
 # and an offset. "hidden" is the distance between two globals, which only the linker knows.
 Initial = tuple[int, ir.Type, Filler | Literal["hidden"] | tuple[int | str, ...]]
 
-_PRIVATE = {"internal", "private"}
 _READING = ("load", "getelementptr")
 _ADDRESSING = ("global", "getelementptr", "struct", "relative")
 
@@ -147,6 +146,10 @@ def _offsets(type: ir.Type, layout: DataLayout) -> list[int]:
     return [at for at, _ in pieces]
 
 
+def is_private(symbol: Global | Function) -> bool:
+    return not {"internal", "private"}.isdisjoint(symbol.modifiers)
+
+
 def is_only_read(module: Module, name: str) -> bool:
     """Whether no code can change a global: it is private, and its address only leads to loads."""
 
@@ -186,7 +189,7 @@ def _has_only_uses(module: Module, name: str, allowed: Callable[[Op], Sequence[V
     # No other module is taken to assign to stdout.
     if not stream_number(variable):
         others: list[Function | Global] = [*module.functions.values(), *module.globals.values()]
-        if _PRIVATE.isdisjoint(variable.modifiers) or any(each.not_modeled for each in others):
+        if not is_private(variable) or any(each.not_modeled for each in others):
             return False
 
     def leads_to_it(value: Value) -> bool:
@@ -265,7 +268,7 @@ def _are_counterparts(both: Sequence[Global | None], modules: Sequence[Module]) 
 
 
 def _is_a_copy(one: Global, other: Global, modules: Sequence[Module]) -> bool:
-    are_private = all(each.is_constant and _PRIVATE & {*each.modifiers} for each in (one, other))
+    are_private = all(each.is_constant and is_private(each) for each in (one, other))
     return are_private and _hold_the_same(one, other, modules)
 
 
@@ -279,8 +282,7 @@ def _hold_the_same(one: Global, other: Global, modules: Sequence[Module]) -> boo
 
 
 def _is_callable(function: Function) -> bool:
-    is_public = _PRIVATE.isdisjoint(function.modifiers)
-    return is_public or function in addressed_functions(module_of(function))
+    return not is_private(function) or function in addressed_functions(module_of(function))
 
 
 def _may_be_used_at_exit(variable: Global, module: Module) -> bool:

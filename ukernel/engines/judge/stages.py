@@ -10,6 +10,11 @@ from ukernel.engines.judge.comparison import Comparison
 from ukernel.engines.judge.group_search import across_group_sizes
 from ukernel.engines.judge.open_world import OpenWorld
 from ukernel.engines.judge.static_loops import compare_static_loops
+from ukernel.engines.judge.structure import (
+    have_one_structure,
+    proof_by_structure,
+    settled_by_structure,
+)
 from ukernel.engines.judge.underspecified import under_every_reading, within_fast_math_bounds
 from ukernel.engines.limits import Limit, Reason
 from ukernel.inputs.choices import InputChoice
@@ -30,20 +35,32 @@ def judge_pair(
     # allow rewrites, it takes a lower and an upper bound on what the float ops may give.
     compare = partial(within_fast_math_bounds, partial(compare_static_loops, world))
     with within_means():
-        # 2. Compare the two as they are.
+        # 2. See whether the two are one program, written in two ways.
+        if engine == "auto" and settled_by_structure(source, target, world.domain):
+            return _by_structure(world, source, target, budget)
+        # 3. Compare the two as they are.
         first = compare(source, target, budget)
-        # 3. If they run on lanes, search groups of other sizes too.
+        # 4. If they run on lanes, search groups of other sizes too.
         usual = across_group_sizes(first, source, target, budget, compare)
-        # 4. If the verdict rests on a question that a specification leaves open, try each answer.
+        # 5. If the verdict rests on a question that a specification leaves open, try each answer.
         final = under_every_reading(usual, compare)
-    # 5. Once the report is read, find out whether the fault needs poison, undef or the like.
+        if final.finding.limit and engine == "auto" and have_one_structure(source, target):
+            return _by_structure(world, source, target, budget)
+    # 6. Once the report is read, find out whether the fault needs poison, undef or the like.
     return replace(final, recheck=partial(_recheck, world, usual.source, usual.target, budget))
+
+
+def _by_structure(
+    world: OpenWorld, source: Executable, target: Executable, budget: Budget
+) -> Comparison:
+    proof = proof_by_structure(source, target, world.domain)
+    return Comparison(source, target, world.domain, budget, world.engine, proof)
 
 
 def _recheck(
     world: OpenWorld, source: Executable, target: Executable, budget: Budget, needs: list[Need]
 ) -> tuple[Domain, Finding] | None:
-    """Stages 2 and 4 again, in a world without these. Nothing, if no input is left."""
+    """Stages 3 and 5 again, in a world without these. Nothing, if no input is left."""
     if (narrower := world.without(needs)) is None:
         return None
     compare = partial(within_fast_math_bounds, narrower.compare)

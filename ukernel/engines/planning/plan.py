@@ -76,6 +76,12 @@ class Plan:
     def steps(self) -> Iterator[Step]:
         return (step for node in self.order for step in node.steps)
 
+    def name_of_loop(self, latch: Node) -> str:
+        block, position = self.blocks.get(latch.exit.jumps[0].target), self.latches[latch].position
+        if block is not None and block.label:
+            return f"the loop at {block.label}"
+        return "the loop" + (f" on line {position.line}" if position else "")
+
     @cached_property
     def looked_at(self) -> set[Slot]:
         """The slots of which it may matter which number they hold."""

@@ -37,7 +37,6 @@ class Loop:
         self.head, self.latch = _head_of(latch), latch
         first, last = plan.order[self.head], plan.order[latch]
         self.nodes = dict.fromkeys(n for n, at in plan.order.items() if first <= at <= last)
-        self.position = plan.latches[latch].position
         # What it promises wherever it runs. A call may add to that.
         self.progress = _promise(plan, latch, Exits.of(plan.function.promises.whole))
         self.is_counted = plan.latches[latch].is_counted

@@ -47,12 +47,7 @@ def paired_calls(source: Executable, target: Executable) -> PairedLoops:
 
 
 def _where(arrival: Arrival) -> str:
-    plan, loop = arrival.place.plan, arrival.loop
-    block = plan.blocks.get(loop.head)
-    if block is not None and block.label:
-        where = f"the loop at {block.label}"
-    else:
-        where = "the loop" + (f" on line {loop.position.line}" if loop.position else "")
+    where = arrival.place.plan.name_of_loop(arrival.loop.latch)
     return where + (", past its test" if arrival.is_past_test else "")
 
 
