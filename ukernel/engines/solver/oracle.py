@@ -2,6 +2,10 @@
 
 A question is tried in several forms, the cheapest first: seeded numbers, a short run of Z3,
 int-blasting, an abstraction of its products and quotients, and then bit-blasting.
+
+A unit of work takes about a quarter of a microsecond. Z3 counts its search in such units. We add
+what it leaves out: writing formulas down, and building circuits. A circuit that the budget cannot
+pay for, or that would not fit in memory, is not built at all.
 """
 
 import ctypes
@@ -19,8 +23,9 @@ from typing import TypeVar
 
 import z3
 
-from ukernel.engines.budget import Meter, progress
+from ukernel.engines.budget import Budget, Meter, progress
 from ukernel.engines.solver.abstraction import abstracted
+from ukernel.engines.solver.circuits import Circuits
 from ukernel.engines.solver.int_blasting import int_blasted
 from ukernel.engines.solver.terms import (
     Formula,
@@ -43,11 +48,16 @@ _Answer = TypeVar("_Answer")
 _QUESTION_COST = 5_000
 # What it costs each time that Python turns to Z3, as to make a term, read one or free one.
 _CALL_COST = 8
+# Z3's own count pays for a small circuit. Each further gate costs this much to build and to free.
+_FEW_GATES, _GATE_COST = 25_000, 8
+# Z3 solves many small questions for one with quantifiers, and counts little of setting them up.
+_QUANTIFIER_WEIGHT = 3
 # A question that needs more than this may be quicker by algebra.
 _EASY = 400_000
 _MOST_CASES = 256
-# Z3 counts the circuit for a division as one step, though a wide one would fill any memory.
-_MEGABYTES = 1500
+# The largest circuit at the default effort. Z3 also has a limit on its memory, in case the
+# estimate of a circuit is far too low.
+_MOST_GATES, _MEGABYTES = 500_000, 330
 _WORTH_COLLECTING = 50 << 20
 _BRIEF_SECONDS = 0.5
 # The GNU C library keeps what is freed for itself until it is told otherwise.
@@ -81,12 +91,19 @@ class Oracle:
         z3.Z3_enable_concurrent_dec_ref(self.context.ref())
         self.terms = Terms(self.context)
         self._budget = budget
-        quantified = z3.Probe("has-quantifiers", self.context)
+        self._circuits = Circuits(self.context)
+        effort = max(1, budget / Budget().solving)
+        self._most_gates = _MOST_GATES * effort
+        self._megabytes = (z3.Z3_get_estimated_alloc_size() >> 20) + int(_MEGABYTES * effort)
+        self._has_quantifiers = quantified = z3.Probe("has-quantifiers", self.context)
         plain = z3.Cond(z3.Probe("is-qfbv", self.context), "qfbv", "qffpbv", self.context)
         self._tactic = z3.Cond(quantified, "bv", plain, self.context)
         # This one reasons about whole numbers before it turns to their bits.
         steps = "simplify", "propagate-values", "solve-eqs", "smt"
         self._by_equalities = z3.Then(*steps, ctx=self.context)
+        # Those first steps alone. Every way to a circuit starts much like this.
+        expanded = z3.With(z3.Tactic("simplify", self.context), som=True)
+        self._rewriting = z3.Then(*steps[:-1], "elim-uncnstr", expanded, ctx=self.context)
         # With uninterpreted functions, it settles most questions at once. The rest are better put
         # as circuits, with a variable for each application (Ackermann's reduction).
         eager = z3.With(z3.Tactic("smt", self.context), relevancy=0)
@@ -190,7 +207,7 @@ class Oracle:
             return None
         if (guess := self._lucky_guess(formula)) is not None:
             return guess
-        if self.meter.left > 4 * _EASY:
+        if self.meter.left > 4 * _EASY or not self._can_build(self._gates_in(formula)):
             with suppress(Undecided), self.at_most(_EASY):
                 return self._solve(formula, self._by_congruence if self._functions else None)
             if selectors := occurring(list(self._ways), formula):
@@ -221,6 +238,7 @@ class Oracle:
 
     def most_of(self, wishes: Sequence[Formula], formula: Formula) -> list[Formula]:
         """Greedy MaxSAT: drops the last wish of each unsat core until the rest can hold."""
+        self._pay_for(self._gates_in(self.terms.all([formula, *wishes])))
         solver, kept = z3.SimpleSolver(ctx=self.context), {}
         solver.set("relevancy", 0, "core.minimize", True)
         solver.add(formula)
@@ -266,21 +284,62 @@ class Oracle:
         return self.terms.any(cases)
 
     def _solve(self, formula: Formula, tactic: z3.Tactic | None = None) -> z3.ModelRef | None:
+        self.require_budget()
+        if not self._can_build(gates := self._gates_in(formula)):
+            gates = self._gates_in(self._rewritten(formula))
+        weight = _QUANTIFIER_WEIGHT if self._has_quantifiers(formula) else 1
+        self._pay_for(gates)
         solver = (tactic or self._tactic).solver()
         solver.add(formula)
-        return solver.model() if self._check(solver) == z3.sat else None
+        answer = self._check(solver, weight=weight)
+        # Now the real size is known. It is 0 if rewriting settled the question.
+        self.meter.spend(_price(_count(solver, "sat mk var", "mk bool var")) - _price(gates))
+        return solver.model() if answer == z3.sat else None
 
-    def _check(self, solver: z3.Solver, *assumptions: Formula) -> z3.CheckSatResult:
+    def _gates_in(self, formula: Formula) -> int:
+        read = self._circuits.terms_read
+        gates = self._circuits.gates_in(formula)
+        self.meter.spend(4 * _CALL_COST * (self._circuits.terms_read - read))
+        return gates
+
+    def _can_build(self, gates: int) -> bool:
+        return gates <= self._most_gates and _price(gates) < self.meter.left
+
+    def _pay_for(self, gates: int) -> None:
+        if not self._can_build(gates):
+            raise Undecided
+        self.meter.spend(_price(gates))
+
+    def _rewritten(self, formula: Formula) -> Formula:
+        """What is left to build once equalities are used. Only its size is of interest."""
+        self.meter.spend(_QUESTION_COST)
+        return self._rewriting(formula).as_expr()
+
+    def _check(
+        self, solver: z3.Solver, *assumptions: Formula, weight: int = 1
+    ) -> z3.CheckSatResult:
         self.require_budget()
-        solver.set(rlimit=min(self.meter.left, 2**32 - 1), max_memory=_MEGABYTES, ctrl_c=False)
+        limit = min(1 + self.meter.left // weight, 2**32 - 1)
+        solver.set(rlimit=limit, max_memory=self._megabytes, ctrl_c=False)
         progress.get()("Solving", self.meter.spent / self._budget)
         answer = solver.check(*assumptions)
-        counted = int(solver.statistics().get_key_value("rlimit count"))
-        self.meter.spend(_QUESTION_COST + (counted - self._counted) % 2**32)
+        counted = _count(solver, "rlimit count")
+        self.meter.spend(_QUESTION_COST + weight * ((counted - self._counted) % 2**32))
         self._counted = counted
         if answer == z3.unknown:
             raise Undecided
         return answer
+
+
+def _price(gates: int) -> int:
+    return _GATE_COST * max(0, gates - _FEW_GATES)
+
+
+def _count(solver: z3.Solver, *names: str) -> int:
+    """The sum of some of Z3's statistics."""
+    statistics = solver.statistics()
+    keys = statistics.keys()
+    return sum(int(statistics[keys.index(name)][1]) for name in names if name in keys)
 
 
 def consult(budget: int, ask: Callable[[Oracle], _Answer]) -> _Answer:
