@@ -67,6 +67,13 @@ def are_alike(source, target, ours=USUAL, theirs=USUAL):
         moved("%product = mul nsw i32 %x, %y", "%new ="),
         changed("  %next =", "  %dead = shl i32 %old, %i\n  %next ="),
         changed("  %more = icmp ult i32 %next", "  %n = add i32 %i, 1\n  %more = icmp ult i32 %n"),
+        changed(
+            "  %r = call",
+            "  %q = phi i32 [ %quotient, %loop ]\n  %r = call",
+            "2 %quotient)",
+            "2 %q)",
+        ),
+        changed("  %next =", "  %unused = getelementptr inbounds i8, ptr %p, i32 %i\n  %next ="),
         changed("  ret i32 %r\n", "  ret i32 %r\nnever:\n  unreachable\n"),
     ],
 )
@@ -83,6 +90,9 @@ def test_names_and_floating_ops_do_not_count(target):
         moved("%fixed = freeze i32 %x", "%new ="),
         moved("%old = load i32, ptr %p, align 4", "br label"),
         changed("  %next =", "  %dead = udiv i32 1, %old\n  %next ="),
+        changed(
+            "  %r = call", "  %q = phi i32 [ %old, %loop ]\n  %r = call", "2 %quotient)", "2 %q)"
+        ),
         changed("[ 0, %entry ]", "[ undef, %entry ]"),
         changed("label %loop, label %done", "label %done, label %loop"),
         changed("store i32 %new, ptr %p, align 4", "store i32 %new, ptr %p, align 8"),

@@ -1,15 +1,17 @@
 """Proves a pair by its structure: the two sides are one program, written in two ways.
 
 They may differ in their names, in the order of their blocks, and in their *floating* ops. Those are
-the ops on integers that have no UB and choose nothing. Such an op gives the same value wherever it
-stands and however often it runs, even from an undefined operand, since each use picks anew. So only
-the expression that it computes counts, as in a sea of nodes. This covers dead code, common
-subexpressions, and hoisting and sinking. Every other op is *pinned*: both sides must have it at the
-same place, with the same attributes and with the same expressions as operands.
+the ops on integers, and those that move a pointer, which have no UB and choose nothing. Such an op
+gives the same value wherever it stands and however often it runs, even from an undefined operand,
+since each use picks anew. So only the expression that it computes counts, as in a sea of nodes.
+This covers dead code, common subexpressions, and hoisting and sinking. Every other op is *pinned*:
+both sides must have it at the same place, with the same attributes and with the same expressions as
+operands.
 
 No engine runs, so size and loops are no obstacle. Where the structures differ, nothing is learned.
 """
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
@@ -20,8 +22,8 @@ from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding, PairedLoops
 from ukernel.engines.planning.plan import Plan
 from ukernel.inputs.domain import Domain
-from ukernel.ir.nodes import Block, Function, Global, Op, Region, Value
-from ukernel.ir.types import IntegerType
+from ukernel.ir.nodes import Block, Edge, Function, Global, Op, Region, Value
+from ukernel.ir.types import POINTER, IntegerType
 from ukernel.semantics import steps
 
 # Gives equal descriptions of an expression the same number, on both sides.
@@ -118,16 +120,22 @@ def _floating_ops(plan: Plan) -> set[Op]:
 
 def _is_pure(step: steps.Step) -> bool:
     if isinstance(step, steps.Compute):
-        return not step.objects and not step.formula.conditions.ub
+        # It asks only for the size of an object, which never changes.
+        is_timeless = not step.objects or _moves_a_pointer(step.op)
+        return is_timeless and not step.formula.conditions.ub
     return type(step) in (steps.WriteConstant, steps.Copy, steps.Select)
 
 
+def _moves_a_pointer(op: Op | Function) -> bool:
+    return isinstance(op, Op) and op.name == "getelementptr" and op.result.type == POINTER
+
+
 def _is_arithmetic(op: Op) -> bool:
-    """Whether its one result depends on nothing but its operands, which are integers."""
+    """Whether its one result depends on nothing but its operands."""
     is_formula = op.definition.meaning.on_numbers or op.name in ("constant", "select")
     are_integers = all(isinstance(each.type, IntegerType) for each in (*op.operands, *op.results))
-    is_bare = not (op.promises or op.declared_scopes or op.regions)
-    return is_formula and are_integers and is_bare and len(op.results) == 1
+    is_bare = len(op.results) == 1 and not (op.promises or op.declared_scopes or op.regions)
+    return is_bare and ((is_formula and are_integers) or _moves_a_pointer(op))
 
 
 class _Numbering:
@@ -136,13 +144,17 @@ class _Numbering:
     def __init__(self, table: _Table, floating: set[Op]) -> None:
         self.table, self.floating = table, floating
         self.numbers: dict[Value, int] = {}
+        self.renaming: set[Block] = set()
         self.pinned = 0
 
     def region(self, region: Region) -> Iterator[Hashable]:
         blocks = reverse_postorder(control_flow(region), region.entry) if region.blocks else []
         places = {block: at for at, block in enumerate(blocks)}
+        arriving = Counter(edge.target for block in blocks for edge in block.edges)
+        # A phi with one incoming value is only another name for that.
+        self.renaming |= {block for block in blocks[1:] if arriving[block] == 1}
         for block in blocks:
-            yield "block", self._pin(block.arguments)
+            yield "block", block in self.renaming or self._pin(block.arguments)
             for op in block.ops:
                 if op in self.floating:
                     self.numbers[op.result] = self._expression(op)
@@ -151,11 +163,18 @@ class _Numbering:
         yield "end"
 
     def _pinned(self, op: Op, places: dict[Block, int]) -> Iterator[Hashable]:
-        edges = [(places[edge.target], *map(self.number, edge.arguments)) for edge in op.edges]
+        edges = [(places[edge.target], self._passed(edge)) for edge in op.edges]
         yield self._expression(op), tuple(edges), len(op.regions)
         for region in op.regions:
             yield from self.region(region)
         self._pin(op.results)
+
+    def _passed(self, edge: Edge) -> Hashable:
+        numbers = tuple(map(self.number, edge.arguments))
+        if edge.target not in self.renaming:
+            return numbers
+        self.numbers.update(zip(edge.target.arguments, numbers, strict=True))
+        return None
 
     def _pin(self, values: Sequence[Value]) -> Hashable:
         for value in values:
