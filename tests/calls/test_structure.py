@@ -155,3 +155,76 @@ def test_few_inputs_are_run_all_the_same():
     program = ukernel.parse("%r = udiv i4 %x, %y")
     report = ukernel.check(program, program)
     assert report.method == "enumerate" and "undefined behavior" in report.reason
+
+
+def function(body):
+    return f"@g = global i8 0\ndefine i8 @f(i32 %x) {{\nentry:\n{body}\nret i8 %r\n}}"
+
+
+@pytest.mark.parametrize(
+    ("once", "twice"),
+    [
+        ("%a = add i8 undef, 1", "%a = add i8 undef, 1\n%b = add i8 undef, 1\n%r = sub i8 %a, %b"),
+        (
+            "br label %next\nnext:\n%a = phi i8 [ undef, %entry ]",
+            "br label %next\nnext:\n%r = sub i8 undef, undef",
+        ),
+    ],
+)
+def test_a_frozen_undef_is_chosen_where_it_is_written(once, twice):
+    source, target = function(f"{once}\n%r = sub i8 %a, %a"), function(twice)
+    frozen = ukernel.Semantics(undef="frozen")
+    assert are_alike(source, source, frozen, frozen)
+    report = ukernel.check(ukernel.parse(source), ukernel.parse(target), semantics=frozen)
+    assert report.verdict == "wrong"
+
+
+def test_a_literal_that_exposes_an_object_pins_its_user():
+    load = "%r = load i8, ptr @g"
+    assert are_alike(function(load), function(f"%dead = getelementptr i8, ptr @g, i32 %x\n{load}"))
+    exposing = f"%dead = add i64 ptrtoint (ptr @g to i64), 1\n{load}"
+    assert not are_alike(function(exposing), function(load))
+
+
+def test_the_target_triple_decides_which_nans_there_are():
+    code = """define i32 @f(float noundef %x) {
+      %nan = fdiv float 0.0, %x
+      %bits = bitcast float %nan to i32
+      ret i32 %bits
+    }"""
+    x86, sparc = (f'target triple = "{cpu}-unknown-linux"\n{code}' for cpu in ("x86_64", "sparc"))
+    assert are_alike(sparc, sparc)
+    assert ukernel.check(ukernel.parse(x86), ukernel.parse(sparc)).verdict == "wrong"
+
+
+def test_dead_code_makes_a_linalg_op_load():
+    source = """func.func @f(%out: memref<i32>, %x: i32) {
+      %freed = memref.alloc() : memref<i32>
+      memref.dealloc %freed : memref<i32>
+      linalg.generic {indexing_maps = [affine_map<() -> ()>, affine_map<() -> ()>],
+                      iterator_types = []} ins(%freed : memref<i32>) outs(%out : memref<i32>) {
+      ^bb0(%a: i32, %b: i32):
+        %dead = arith.addi %x, %x : i32
+        linalg.yield %x : i32
+      }
+      return
+    }"""
+    assert are_alike(source, source.replace("addi", "muli"))
+    target = source.replace("%x, %x", "%a, %a")
+    assert ukernel.check(ukernel.parse(source), ukernel.parse(target)).verdict == "wrong"
+
+
+def test_a_library_call_may_need_a_loop_on_one_side_only():
+    code = """declare i32 @printf(ptr, ...)
+    @format = constant [4 x i8] c"a%d\\00"
+    define void @f(i32 %x) {
+    entry:
+      %start = getelementptr i8, ptr @format, i64 0
+      br label %next
+    next:
+      %same = phi ptr [ %start, %entry ]
+      call i32 (ptr, ...) @printf(ptr %same, i32 %x)
+      ret void
+    }"""
+    literal = code.replace("ptr %same", "ptr getelementptr (i8, ptr @format, i64 0)")
+    assert ukernel.check(ukernel.parse(literal), ukernel.parse(code)).verdict == "refines"

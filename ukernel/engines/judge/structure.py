@@ -11,6 +11,7 @@ operands.
 No engine runs, so size and loops are no obstacle. Where the structures differ, nothing is learned.
 """
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -22,7 +23,7 @@ from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding, PairedLoops
 from ukernel.engines.planning.plan import Plan
 from ukernel.inputs.domain import Domain
-from ukernel.ir.nodes import Block, Edge, Function, Global, Op, Region, Value
+from ukernel.ir.nodes import Block, Edge, Function, Global, Module, Op, Region, Value
 from ukernel.ir.types import POINTER, IntegerType
 from ukernel.semantics import steps
 
@@ -78,16 +79,23 @@ def _loops(side: Executable) -> Iterator[tuple[str, list[Value]]]:
 def _structure(side: Executable, table: _Table, may_float: bool) -> Iterator[object]:
     """All that its behaviors depend on. If two of these differ, they do so before either ends."""
     functions, variables = reachable_from(side.function), globals_of(side.plans)
-    yield side.module.language, side.module.layout, len(functions), sorted(variables)
+    yield _machine(side.module), len(functions), sorted(variables)
     for function in functions:
         # The name of the outermost function matters only if some call leads back to it.
         is_named = function is not side.function or _is_called(function, side)
-        yield is_named and function.name, _signature(function)
         plan = side.plans.get(function)
+        # A library call may need a loop on one side only. The proof could not pair that with any.
+        yield is_named and function.name, _signature(function), plan and len(plan.latches)
         numbering = _Numbering(table, _floating_ops(plan) if plan and may_float else set())
         yield from numbering.region(function.body)
     for name in sorted(variables):
         yield _variable(variables[name], table)
+
+
+def _machine(module: Module) -> Hashable:
+    """The target triple says which NaNs an op may give, and what an address space is."""
+    triples = re.findall(r'triple\s*=\s*"([^"]+)"', " ".join(module.other_text))
+    return module.language, module.layout, tuple(triples)
 
 
 def _is_called(function: Function, side: Executable) -> bool:
@@ -113,9 +121,13 @@ def _exactly(*parts: Hashable) -> Hashable:
 
 def _floating_ops(plan: Plan) -> set[Op]:
     """The plan tells what an op does under the settings in force. No declared trait is trusted."""
-    pinned = {step.op for step in plan.steps() if not _is_pure(step)}
-    pinned.update(node.exit.op for node in plan.order)
-    return {op for op in plan.function.body.walk() if _is_arithmetic(op) and op not in pinned}
+    acting = [step.op for step in plan.steps() if not _is_pure(step)]
+    acting += (node.exit.op for node in plan.order)
+    # A literal is evaluated at each use, and that may choose, as a frozen undef does, or expose an
+    # object. Then it pins its user. A global has one address for the whole run.
+    pinned = {op for op in acting if isinstance(op, Op) and op.name != "global"}
+    arithmetic = filter(_is_arithmetic, plan.function.body.walk())
+    return {op for op in arithmetic if pinned.isdisjoint(op.with_literals())}
 
 
 def _is_pure(step: steps.Step) -> bool:
@@ -138,6 +150,12 @@ def _is_arithmetic(op: Op) -> bool:
     return is_bare and ((is_formula and are_integers) or _moves_a_pointer(op))
 
 
+def _elements_read(body: Region) -> Hashable:
+    """A linalg op loads an element just if its body uses it, even in dead code."""
+    used = {value for op in body.walk() for value in op.used_values()}
+    return tuple(argument in used for block in body.blocks for argument in block.arguments)
+
+
 class _Numbering:
     """Value numbering of one function. What is pinned goes by its place, in reverse postorder."""
 
@@ -151,7 +169,7 @@ class _Numbering:
         blocks = reverse_postorder(control_flow(region), region.entry) if region.blocks else []
         places = {block: at for at, block in enumerate(blocks)}
         arriving = Counter(edge.target for block in blocks for edge in block.edges)
-        # A phi with one incoming value is only another name for that.
+        # A phi with one incoming value is only another name for that, unless it is a constant.
         self.renaming |= {block for block in blocks[1:] if arriving[block] == 1}
         for block in blocks:
             yield "block", block in self.renaming or self._pin(block.arguments)
@@ -166,6 +184,7 @@ class _Numbering:
         edges = [(places[edge.target], self._passed(edge)) for edge in op.edges]
         yield self._expression(op), tuple(edges), len(op.regions)
         for region in op.regions:
+            yield _elements_read(region) if op.spelling.startswith("linalg.") else None
             yield from self.region(region)
         self._pin(op.results)
 
@@ -173,8 +192,14 @@ class _Numbering:
         numbers = tuple(map(self.number, edge.arguments))
         if edge.target not in self.renaming:
             return numbers
-        self.numbers.update(zip(edge.target.arguments, numbers, strict=True))
-        return None
+        kept = []
+        for phi, value, number in zip(edge.target.arguments, edge.arguments, numbers, strict=True):
+            self.numbers[phi] = number
+            # All uses of the phi share one evaluation of a literal, and some ops treat a constant
+            # in their own way.
+            if value.is_literal or value.meaning == "constant":
+                kept.append((number, self._pin([phi])))
+        return tuple(kept)
 
     def _pin(self, values: Sequence[Value]) -> Hashable:
         for value in values:
