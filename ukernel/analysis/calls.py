@@ -5,11 +5,12 @@ the heap's functions are told apart, since objects begin and end there.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
-from ukernel.analysis.cfg.graph import closure
+from ukernel.analysis.cfg.graph import closure, nodes_on_cycles
 from ukernel.ir.accesses import PointerUse
 from ukernel.ir.implied_calls import ImpliedCall, library_call, with_implied_calls
-from ukernel.ir.nodes import Function, Op
+from ukernel.ir.nodes import Function, Module, Op
 from ukernel.ir.promises import Promises, find
 from ukernel.ir.queries import module_of
 from ukernel.ir.types import I64, POINTER, IntegerType, Type
@@ -39,6 +40,12 @@ def promises_of_call(call: Op) -> Promises:
 def reachable_from(function: Function) -> list[Function]:
     """The function, then all that it may call, directly or not."""
     return closure([function], lambda caller: (callee for _, callee in calls_in(caller)))
+
+
+def recursive_functions(module: Module) -> set[Function]:
+    """Those that may call themselves, directly or not."""
+    callees = cache(lambda caller: [callee for _, callee in calls_in(caller)])
+    return nodes_on_cycles({f: callees(f) for f in closure(module.functions.values(), callees)})
 
 
 def heap_function(op: Op) -> str | None:

@@ -27,12 +27,16 @@ class NotDominated(InvalidProgram):
 def verify(module: Module) -> None:
     """Raise InvalidProgram at the first rule that the module breaks."""
     for function in module.functions.values():
-        try:
-            with perhaps_misreading():
-                if function.body.blocks:
-                    _Verifier(function, module.language).verify()
-        except NotModeled as reason:
-            function.not_modeled, function.body = reason, Region(owner=function)
+        verify_function(function, module.language)
+
+
+def verify_function(function: Function, language: Language) -> None:
+    try:
+        with perhaps_misreading():
+            if function.body.blocks:
+                _Verifier(function, language).verify()
+    except NotModeled as reason:
+        function.not_modeled, function.body = reason, Region(owner=function)
 
 
 class _Verifier:

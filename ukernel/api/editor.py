@@ -4,28 +4,35 @@ Unlike the helpers of the built-in passes, these check each request and refuse a
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import partialmethod
+from functools import cache, cached_property, partialmethod
 from itertools import zip_longest
 
 from ukernel.analysis.cfg import dominance
 from ukernel.analysis.cfg.dominance import Place, dominators
-from ukernel.analysis.cfg.loops import natural_loops
-from ukernel.analysis.verifier import verify
+from ukernel.analysis.cfg.loops import loops_of
+from ukernel.analysis.verifier import verify_function
 from ukernel.api.learner_code import LearnersCode
 from ukernel.api.literals import Literals
 from ukernel.dialects.common.comparisons import PREDICATES
 from ukernel.ir import traits
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, suggestion
-from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.ir.queries import module_of
+from ukernel.ir.nodes import Block, Edge, Function, Op, Value
+from ukernel.ir.queries import module_of, place_in_text, users_of, with_holders
 from ukernel.ir.registry import Definition, definitions, own_ops
 from ukernel.ir.types import I1, IntegerType, Type, element_of, leaf_widths, with_element
 from ukernel.ir.wording import mention
 from ukernel.records import record
 from ukernel.rewriting import ops as rewriting
 from ukernel.rewriting.remarks import did
+from ukernel.rewriting.work import spend
 
 Operand = Value | int
+
+# What it costs of the pass's budget to make one op or one change, and to list one op.
+_STEPS_PER_CHANGE, _STEPS_PER_LISTED = 10, 0.02
+# So many ops in all are verified after single changes, to blame the very line that broke the IR.
+# From then on only the result is, or else each change would cost a walk of the function.
+_MOST_VERIFIED_EARLY = 10_000
 
 
 class Builder:
@@ -153,9 +160,10 @@ class Builder:
         flags: dict[str, bool],
         **attributes: Hashable,
     ) -> Value:
+        spend(_STEPS_PER_CHANGE)
         language = self._anchor.definition.language
-        known = {each.meaning.name for each in definitions(language).values()}
-        if meaning not in known:
+        if not definitions(language).meaning(meaning):
+            known = {each.meaning.name for each in definitions(language).values()}
             hint = suggestion(str(meaning), known)
             raise InvalidRequest(f"{language.value} has no op that means {meaning!r}.{hint}")
         attributes |= {flag: True for flag, is_set in flags.items() if is_set}
@@ -179,7 +187,7 @@ def value_in(anchor: Op, given: object) -> Value:
     if not isinstance(given, Value):
         raise InvalidRequest(f"a value or an int is needed here, not {given!r}.")
     if block := given.block:
-        is_erased = given.op is not None and given.op not in block.ops
+        is_erased = given.op is not None and not given.op.is_placed
         if is_erased or block.ops[-1].function is not anchor.function:
             raise InvalidRequest(f"{given} has been erased, or belongs to another function.")
     return given
@@ -207,10 +215,12 @@ class Loop:
 
     def __contains__(self, place: Place) -> bool:
         block = place if isinstance(place, Block) else place.block
-        return any(
-            block is own or any(inner.block is block for op in own.ops for inner in op.walk())
-            for own in self.blocks
-        )
+        holders = with_holders(block.ops[-1]) if block else []
+        return any(op.block in self._members for op in holders)
+
+    @cached_property
+    def _members(self) -> frozenset[Block]:
+        return frozenset(self.blocks)
 
 
 class Editor:
@@ -220,6 +230,8 @@ class Editor:
         self._function, self._code, self._literals = function, code, literals
         # Why the IR is invalid, and the learner's line since which it has been.
         self._broken: tuple[str, int | None] | None = None
+        self._verified = 0
+        self._tree_of = cache(dominators)
 
     @property
     def arguments(self) -> list[Value]:
@@ -232,27 +244,31 @@ class Editor:
     @property
     def ops(self) -> list[Op]:
         """Every op, at any depth, in the order of the text."""
-        return list(self._function.body.walk())
+        ops = list(self._function.body.walk())
+        spend(_STEPS_PER_LISTED * len(ops))
+        return ops
 
     @property
     def loops(self) -> list[Loop]:
         """Inner loops come first."""
-        body = self._function.body
-        tree = dominators(body)
+        tree = self._tree_of(self._function.body)
+        spend(len(tree.order))
         return [
             Loop(tuple(block for region in op.regions for block in region.blocks), op)
             for op in reversed(self.ops)
             if op.traits.is_loop
-        ] + [Loop(loop.blocks, tree.parent[loop.header].ops[-1]) for loop in natural_loops(body)]
+        ] + [Loop(loop.blocks, tree.parent[loop.header].ops[-1]) for loop in loops_of(tree)]
 
     def uses(self, value: Value | Op) -> list[Op]:
         """The ops that use a value, or any result of an op. A phi's use is its branch's."""
-        wanted = set(value.results) if isinstance(value, Op) else {self._value(value)}
-        return [op for op in self.ops if wanted.intersection(op.used_values())]
+        wanted = value.results if isinstance(value, Op) else [self._value(value)]
+        users = {user for each in wanted for user in users_of(each)}
+        spend(len(users))
+        return sorted((op for op in users if op.function is self._function), key=place_in_text)
 
     def dominates(self, a: Place, b: Place) -> bool:
         """Has `a` always run by the time that `b` does? An op does not dominate itself."""
-        return dominance.dominates(_place(a), _place(b))
+        return dominance.dominates(_place(a), _place(b), self._tree_of)
 
     has_no_effects = staticmethod(traits.has_no_effects)
     is_speculatable = staticmethod(traits.is_speculatable)
@@ -266,6 +282,8 @@ class Editor:
         if self._op(before) in self._op(op).walk():
             raise InvalidRequest(f"{op} cannot be moved before itself, or into itself.")
         rewriting.insert_before(before, op)
+        if op.is_terminator:
+            self._tree_of.cache_clear()
         did(op, f"moved {mention(op)} before {mention(before)}")
         self._note_change()
 
@@ -278,10 +296,11 @@ class Editor:
         new = self._value(new)
         if new.type != old.type:
             raise InvalidRequest(f"{old} is an {old.type}, and cannot become an {new.type}.")
-        for user in self.ops if within is None else [self._op(within)]:
+        uses: list[Op | Edge] = [*old.uses] if within is None else [self._op(within), *within.edges]
+        for use in uses:
             # So that x can become freeze(x).
-            if user is not new.op and new is not old:
-                rewriting.substitute(user, {old: new})
+            if use is not new.op:
+                rewriting.substitute(use, {old: new})
         did(old, f"replaced {mention(old)} by {mention(new)}")
         self._note_change()
 
@@ -304,7 +323,7 @@ class Editor:
         if not isinstance(given, Op):
             hint = " Its op is value.op." if isinstance(given, Value) and given.op else ""
             raise InvalidRequest(f"an op is needed here, not {given!r}.{hint}")
-        if given not in self.ops:
+        if not given.is_placed or given.function is not self._function:
             raise InvalidRequest(f"{given} has been erased, or belongs to another function.")
         return given
 
@@ -313,11 +332,21 @@ class Editor:
 
     def _note_change(self) -> None:
         """Note the line at which the IR became invalid. That is no fault if the pass mends it."""
-        self._verify(self._code.running_line)
+        spend(_STEPS_PER_CHANGE)
+        if self._verifies_early():
+            self._verify(self._code.running_line)
+        else:
+            self._broken = None
+
+    def _verifies_early(self) -> bool:
+        if self._verified <= _MOST_VERIFIED_EARLY:
+            self._verified += sum(1 for _ in self._function.body.walk())
+            return True
+        return False
 
     def _verify(self, line: int | None) -> None:
         try:
-            verify(module_of(self._function))
+            verify_function(self._function, module_of(self._function).language)
             self._broken = None
         except InvalidProgram as error:
             self._broken = error.message, self._broken[1] if self._broken else line
@@ -336,6 +365,6 @@ def _place(given: object) -> Place:
     place = given.owner if isinstance(given, Value) else given
     if not isinstance(place, Op | Block):
         raise InvalidRequest(f"an op, a value or a block is needed here, not {place!r}.")
-    if isinstance(place, Op) and place.block and place not in place.block.ops:
+    if isinstance(place, Op) and place.block and not place.is_placed:
         raise InvalidRequest(f"{place} has been erased.")
     return place

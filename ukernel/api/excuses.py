@@ -178,8 +178,7 @@ def _perhaps_lifetime(source: Program, comparison: Comparison) -> str:
     if source._compiled or not comparison.finding.witness:
         return ""
     for function in comparison.source.plans:
-        users = users_of_values(function)
-        if any(escapes(local.result, users) for local in locals_of(function)):
+        if any(escapes(local.result) for local in locals_of(function)):
             return f"{_PERHAPS_LIFETIME} {_INSTEAD}"
     return ""
 

@@ -9,12 +9,13 @@ import traceback
 from collections.abc import Callable, Sequence
 from inspect import currentframe, signature, unwrap
 from types import CodeType, FrameType
-from typing import cast
+from typing import Any, cast
 
 from ukernel.api.literals import unique_literals
 from ukernel.ir import nodes
 from ukernel.ir.errors import InvalidProgram, InvalidRequest, UkernelError
 from ukernel.ir.nodes import Module
+from ukernel.rewriting.work import STEPS_PER_LINE, OutOfWork, PassStopped, spend
 from ukernel.views.diagnostics import breakage_view
 from ukernel.views.drawn import Drawn, Page
 
@@ -25,6 +26,7 @@ class LearnersCode:
     def __init__(self, function: Callable[..., object], decorator: str, *parameters: str) -> None:
         try:
             self._code: CodeType = unwrap(function).__code__
+            self._globals = unwrap(function).__globals__
             signature(function).bind(*parameters)
         except (AttributeError, TypeError):
             heading = f"def my_pass({', '.join(parameters)}):"
@@ -37,20 +39,29 @@ class LearnersCode:
     def __call__(self, *arguments: object) -> object:
         # To blame a bad return value we need the line of the `return`, which no traceback has.
         # A profile hook sees it. A real profiler keeps its place.
-        listens = sys.getprofile() is None
+        # Likewise a trace hook counts the lines that run, unless a debugger or the hunter has one.
+        listens, counts = sys.getprofile() is None, sys.gettrace() is None
         try:
             if listens:
                 sys.setprofile(self._note_return)
+            if counts:
+                sys.settrace(self._count_lines)
             return self.function(*arguments)
-        except Exception as error:
+        except (Exception, OutOfWork) as error:
             frames = traceback.walk_tb(error.__traceback__)
             lines = [line for frame, line in frames if self._is_theirs(frame)]
+            line = lines[-1] if lines else None
+            if isinstance(error, OutOfWork):
+                message = f"the pass was stopped here: {error} Does a loop never end?"
+                raise PassStopped(self.fault(message, line).message) from None
             is_ours = isinstance(error, UkernelError)
             message = str(error) if is_ours else f"{type(error).__name__}: {error}"
-            raise self.fault(message, lines[-1] if lines else None) from None
+            raise self.fault(message, line) from None
         finally:
             if listens:
                 sys.setprofile(None)
+            if counts:
+                sys.settrace(None)
 
     @property
     def running_line(self) -> int | None:
@@ -66,6 +77,13 @@ class LearnersCode:
 
     def _is_theirs(self, frame: FrameType) -> bool:
         return frame.f_code.co_filename == self._code.co_filename
+
+    def _count_lines(self, frame: FrameType, event: str, value: object) -> Any:
+        # A helper from another cell has another file's name, but the same globals.
+        if event == "call" and frame.f_globals is not self._globals:
+            return None
+        spend(STEPS_PER_LINE)
+        return self._count_lines
 
     def _note_return(self, frame: FrameType, event: str, value: object) -> None:
         if event == "return" and frame.f_code is self._code:

@@ -27,7 +27,8 @@ def rewrite(rule: Callable[[Op, Builder], Value | int | None], /) -> Pass:
     @wraps(rule)
     def run(function: Function) -> None:
         with unique_literals(function) as literals:
-            _rewrite_all(Editor(function, code, literals), code)
+            _rewrite_all(editor := Editor(function, code, literals), code)
+            editor._require_valid()
 
     return _as_pass(run)
 
@@ -47,9 +48,8 @@ def _rewrite_all(editor: Editor, code: LearnersCode) -> None:
 
 
 def _rewrite_one(op: Op, editor: Editor, code: LearnersCode) -> bool:
-    is_gone = op.block is None or op not in op.block.ops
     # Constants are ops only in MLIR, and a rule should do the same in both languages.
-    if is_gone or len(op.results) != 1 or op.name in ("constant", "undef", "poison"):
+    if not op.is_placed or len(op.results) != 1 or op.name in ("constant", "undef", "poison"):
         return False
     build = Builder(op, editor._literals)
     answer = code(op, build)
@@ -73,10 +73,11 @@ def _rewrite_one(op: Op, editor: Editor, code: LearnersCode) -> bool:
     remark += sketch(new.op) if new.op and new.op in build._made else mention(new)
     if new.op in build._made and not new.is_literal:
         new.name = old.name
-    ops.replace_uses(editor._function, {old: new})
+    ops.replace_uses({old: new})
     ops.erase(op)
     did(op, remark)
-    editor._require_valid()
+    if editor._verifies_early():
+        editor._require_valid()
     return True
 
 

@@ -22,6 +22,7 @@ from ukernel.hunter.vocabulary import SURROUNDINGS, Word
 from ukernel.ir.nodes import Function
 from ukernel.passes import Pass
 from ukernel.records import record
+from ukernel.rewriting.work import STEPS_PER_LINE, spend
 
 _PACKAGE = f"{Path(__file__).parent.parent}{os.sep}"
 _LIBRARIES = (_PACKAGE, f"{Path(os.__file__).parent}{os.sep}", "<frozen")
@@ -29,6 +30,7 @@ _LIBRARIES = (_PACKAGE, f"{Path(os.__file__).parent}{os.sep}", "<frozen")
 _LOADS = ("LOAD_CONST", "LOAD_SMALL_INT", "RETURN_CONST")
 # A pass may hold any data. These bound how much of it is searched for words.
 _MOST_ITEMS, _DEEPEST, _LONGEST_WORD, MOST_WORDS = 100, 12, 40, 400
+_INSTRUCTIONS_PER_LINE = 4
 
 
 @record
@@ -203,6 +205,8 @@ class Observer:
         def step(frame: FrameType, event: str, argument: object) -> Any:
             if event == "opcode":
                 offsets.append(frame.f_lasti)
+                if len(offsets) % 1000 == 0:
+                    spend(1000 / _INSTRUCTIONS_PER_LINE * STEPS_PER_LINE)
             elif event == "return":
                 self._leave(frame.f_code, context, offsets)
             return step

@@ -33,6 +33,7 @@ from ukernel.hunter.situations import situations
 from ukernel.hunter.trial import Trial
 from ukernel.hunter.vocabulary import Vocabulary, Word
 from ukernel.ir.errors import InvalidProgram, InvalidRequest
+from ukernel.rewriting.work import PassStopped
 
 # In the units of `Oracle.work`.
 USUAL_WORK = 3200
@@ -179,6 +180,9 @@ class Search:
             after, observation = self.trial.run(text)
         except InvalidProgram:
             return False
+        except PassStopped as error:
+            # Each further try could take the pass's whole budget, so the hunt ends here.
+            raise PassStopped(f"{error}\nIt happened on:\n{text}".rstrip()) from None
         except InvalidRequest as error:
             self._failures.append((draft, error))
             after, observation = text, Observation()

@@ -1,6 +1,6 @@
 """Which values MLIR lets an affine op take as a symbol, and which as a dimension."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.traits import has_no_effects
@@ -30,16 +30,15 @@ def is_dimension(value: Value) -> bool:
     return _is_made_of(value, is_plain, lambda value: value.meaning in _ON_DIMENSIONS)
 
 
-def serves_an_affine_op(value: Value, users: Mapping[Value, Sequence[Op]]) -> bool:
-    """Whether an affine op takes this index, or one that is computed from it."""
-    pending, seen = [value], set[Value]()
+def serving_affine_ops(function: Function) -> set[Value]:
+    """The indices that an affine op takes, and those that they are computed from."""
+    pending = [v for op in function.body.walk() if limits_its_operands(op) for v in op.operands]
+    found = set()
     while pending:
-        if is_index((value := pending.pop()).type) and value not in seen:
-            seen.add(value)
-            if any(limits_its_operands(user) for user in users[value]):
-                return True
-            pending += (result for user in users[value] for result in user.results)
-    return False
+        if is_index((value := pending.pop()).type) and value not in found:
+            found.add(value)
+            pending += value.operands
+    return found
 
 
 def limits_its_operands(op: Op) -> bool:

@@ -2,6 +2,9 @@
 
 LLVM IR is kept in the same shape as MLIR. A phi is a block argument, and a literal operand is the
 result of a constant op that stands in no block.
+
+As in LLVM, each value has a list of its uses, and each block of the edges that arrive at it. They
+follow every change, so a pass pays for what it touches and not for the size of the function.
 """
 
 from __future__ import annotations
@@ -13,6 +16,7 @@ from typing import Any
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.errors import InvalidProgram, NotModeled, Position
 from ukernel.ir.layout import DataLayout
+from ukernel.ir.ordered import Ordered
 from ukernel.ir.promises import PromiseList, Promises
 from ukernel.ir.registry import Definition, Language
 from ukernel.ir.traits import Traits
@@ -31,6 +35,9 @@ class Value:
     name: str | None = None
     position: Position | None = None
     owner: Op | Block | None = None
+    # The ops that take it as an operand, and the edges that pass it on, each once.
+    uses: dict[Op | Edge, None] = field(default_factory=dict, init=False)
+    rank: int = field(default=0, init=False)
 
     @property
     def op(self) -> Op | None:
@@ -43,7 +50,7 @@ class Value:
 
     @property
     def is_literal(self) -> bool:
-        return isinstance(self.owner, Op) and self.owner.block is None
+        return isinstance(self.owner, Op) and self.owner._siblings is None
 
     # A value answers for the op that makes it, so that a learner's patterns can nest.
 
@@ -91,12 +98,48 @@ class Constant(Value):
         return self.number if self.written_unsigned else self.signed
 
 
-@dataclass(eq=False)
+def _change_uses(user: Op | Edge, old: Iterable[Value], new: Iterable[Value]) -> None:
+    before, after = set(old), set(new)
+    for value in before - after:
+        del value.uses[user]
+    for value in after - before:
+        value.uses[user] = None
+
+
 class Edge:
     """Where a terminator may go, and the values that it gives to that block's arguments."""
 
-    target: Block
-    arguments: tuple[Value, ...] = ()
+    def __init__(self, target: Block, arguments: tuple[Value, ...] = ()) -> None:
+        self._target, self._arguments = target, arguments
+        # Once its terminator stands in a block: that op, and which of its edges this is.
+        self.branch: Op | None = None
+        self.way = 0
+
+    @property
+    def origin(self) -> Block:
+        assert self.branch is not None and self.branch.block is not None
+        return self.branch.block
+
+    @property
+    def target(self) -> Block:
+        return self._target
+
+    @target.setter
+    def target(self, block: Block) -> None:
+        if self.branch:
+            del self._target.arrivals[self]
+            block.arrivals[self] = None
+        self._target = block
+
+    @property
+    def arguments(self) -> tuple[Value, ...]:
+        return self._arguments
+
+    @arguments.setter
+    def arguments(self, values: tuple[Value, ...]) -> None:
+        if self.branch:
+            _change_uses(self, self._arguments, values)
+        self._arguments = values
 
 
 class Op:
@@ -122,13 +165,16 @@ class Op:
         position: Position | None = None,
     ) -> None:
         self.definition = definition
-        self.operands = tuple(operands)
+        self._operands = tuple(operands)
         self.attributes = dict(attributes or {})
         self.edges = tuple(edges)
         self.regions = tuple(regions)
         self.promises = promises
         self.position = position
-        self.block: Block | None = None
+        self._siblings: _Ops | None = None
+        self.rank = 0
+        # It stands in a block, and has not been erased. Only then do its uses count.
+        self.is_placed = False
         # A cache for ir/implied_calls.py, which must give the same call each time it is asked.
         self.implied: dict[Hashable, Any] = {}
         self.results = tuple(map(self._result, result_types))
@@ -138,6 +184,44 @@ class Op:
     def _result(self, type: Type) -> Value:
         is_number = self.name == "constant" and isinstance(type, IntegerType)
         return (Constant if is_number else Value)(type, None, self.position, self)
+
+    @property
+    def operands(self) -> tuple[Value, ...]:
+        return self._operands
+
+    @operands.setter
+    def operands(self, values: tuple[Value, ...]) -> None:
+        if self.is_placed:
+            _change_uses(self, self._operands, values)
+        self._operands = values
+
+    @property
+    def block(self) -> Block | None:
+        """Where it stands, or stood until it was erased."""
+        return None if self._siblings is None else self._siblings.block
+
+    @block.setter
+    def block(self, block: Block | None) -> None:
+        self._siblings = block.ops if block else None
+
+    def add_uses(self) -> None:
+        self.is_placed = True
+        for value in self._operands:
+            value.uses[self] = None
+        for way, edge in enumerate(self.edges):
+            edge.branch, edge.way = self, way
+            edge.target.arrivals[edge] = None
+            _change_uses(edge, (), edge.arguments)
+
+    def drop_uses(self) -> None:
+        if self.is_placed:
+            self.is_placed = False
+            _change_uses(self, self._operands, ())
+            # A jump that replaces a branch has taken over one of its edges.
+            for edge in (edge for edge in self.edges if edge.branch is self):
+                edge.branch = None
+                del edge.target.arrivals[edge]
+                _change_uses(edge, edge.arguments, ())
 
     @property
     def name(self) -> str:
@@ -180,12 +264,13 @@ class Op:
     @property
     def parent(self) -> Op | Function | None:
         """The op or function whose region holds this op."""
-        return self.block.region.owner if self.block and self.block.region else None
+        region = None if self._siblings is None else self._siblings.block.region
+        return region.owner if region else None
 
     @property
     def function(self) -> Function | None:
-        parent = self.parent
-        return parent.function if isinstance(parent, Op) else parent
+        region = None if self._siblings is None else self._siblings.block.region
+        return region.function if region else None
 
     def invalid(self, message: str) -> InvalidProgram:
         return InvalidProgram(message, self.position)
@@ -194,7 +279,7 @@ class Op:
         return NotModeled(message, self.position)
 
     def used_values(self) -> Iterator[Value]:
-        yield from self.operands
+        yield from self._operands
         for edge in self.edges:
             yield from edge.arguments
 
@@ -221,17 +306,34 @@ class Op:
         return f"{results} = {self.spelling}" if results else self.spelling
 
 
+class _Ops(Ordered[Op]):
+    """An op finds its block through this list. So a whole list can move to another in one step."""
+
+    block: Block
+
+    def adopt(self, at: int, ops: Sequence[Op]) -> None:
+        self.insert_all(at, ops)
+        for op in ops:
+            op._siblings = self
+
+
 @dataclass(eq=False, repr=False)
 class Block:
     """Straight-line ops that end in a terminator. `label` has no % or ^ and no quotes."""
 
     label: str | None = None
     position: Position | None = None
-    arguments: list[Value] = field(default_factory=list)
-    ops: list[Op] = field(default_factory=list)
+    arguments: Ordered[Value] = field(default_factory=Ordered, init=False)
+    ops: _Ops = field(default_factory=_Ops, init=False)
     region: Region | None = None
     # In LLVM IR, its predecessors in the order in which its first phi lists them.
     listed_predecessors: tuple[Block, ...] = ()
+    # The edges that lead here, in no particular order.
+    arrivals: dict[Edge, None] = field(default_factory=dict, init=False)
+    rank: int = field(default=0, init=False)
+
+    def __post_init__(self) -> None:
+        self.ops.block = self
 
     def add_argument(self, argument: Value) -> Value:
         argument.owner = self
@@ -239,9 +341,38 @@ class Block:
         return argument
 
     def append(self, op: Op) -> Op:
-        op.block = self
+        op._siblings = self.ops
         self.ops.append(op)
+        op.add_uses()
         return op
+
+    def insert(self, at: int, op: Op) -> None:
+        self.ops.adopt(at, [op])
+        for each in () if op.is_placed else op.walk():
+            each.add_uses()
+
+    def absorb(self, other: Block, at: int) -> None:
+        """Move all the ops of another block here. The longer of the two lists stays as it is."""
+        if len(other.ops) > len(self.ops):
+            self._swap_ops(other)
+            self.ops.adopt(0, other.ops[:at])
+            self.ops.adopt(len(self.ops), other.ops[at:])
+        else:
+            self.ops.adopt(at, other.ops)
+        other.ops.clear()
+
+    def split(self, at: int, empty: Block) -> None:
+        """Move the ops from this index on to an empty block. The longer part stays in its list."""
+        moved, source, target = slice(at, None), self, empty
+        if 2 * at < len(self.ops):
+            self._swap_ops(empty)
+            moved, source, target = slice(at), empty, self
+        target.ops.adopt(0, source.ops[moved])
+        del source.ops[moved]
+
+    def _swap_ops(self, other: Block) -> None:
+        self.ops, other.ops = other.ops, self.ops
+        self.ops.block, other.ops.block = self, other
 
     @property
     def edges(self) -> tuple[Edge, ...]:
@@ -255,8 +386,8 @@ class Block:
     @property
     def predecessors(self) -> list[Block]:
         """The block that each arriving edge leaves. One that has two such edges is there twice."""
-        blocks = self.region.blocks if self.region else []
-        return [block for block in blocks for edge in block.edges if edge.target is self]
+        origins = [edge.origin for edge in self.arrivals]
+        return sorted(origins, key=self.region.blocks.index) if self.region else []
 
     # These three are None unless the block ends in a branch with a true and a false edge.
 
@@ -276,21 +407,27 @@ class Block:
         return self.label or "entry"
 
 
-@dataclass(eq=False, repr=False)
 class Region:
     """A control-flow graph. Its first block is the entry."""
 
-    blocks: list[Block] = field(default_factory=list)
-    owner: Op | Function | None = None
-
-    def __post_init__(self) -> None:
-        for block in self.blocks:
-            block.region = self
+    def __init__(self, blocks: Iterable[Block] = (), owner: Op | Function | None = None) -> None:
+        self.blocks: Ordered[Block] = Ordered()
+        self.owner = owner
+        self._function: Function | None = None
+        for block in blocks:
+            self.append(block)
 
     def append(self, block: Block) -> Block:
         block.region = self
         self.blocks.append(block)
         return block
+
+    @property
+    def function(self) -> Function | None:
+        # A region never leaves its function, so the way up is climbed only once.
+        if self._function is None:
+            self._function = self.owner.function if isinstance(self.owner, Op) else self.owner
+        return self._function
 
     @property
     def entry(self) -> Block:

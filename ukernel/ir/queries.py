@@ -1,7 +1,7 @@
 """Questions about the IR that need no analysis: who holds, uses or branches to what."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 
 from ukernel.ir.affine import AffineMap
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Region, Value
@@ -49,6 +49,13 @@ def numbers_for_ways(op: Op) -> tuple[int | None, ...]:
     return (None, *cases_of(op)) if op.name in BRANCHES else ()
 
 
+def number_for_way(op: Op, way: int) -> int | None:
+    """One item of `numbers_for_ways`, or None if the op is no such branch."""
+    if op.name in ("cond_br", "if"):
+        return 1 - way
+    return cases_of(op)[way - 1] if way and op.name in BRANCHES else None
+
+
 def way_for(branch: Op, number: int) -> int:
     """Which of its ways a branch takes on this number."""
     numbers = numbers_for_ways(branch)
@@ -56,9 +63,19 @@ def way_for(branch: Op, number: int) -> int:
 
 
 def edges_into(block: Block) -> list[tuple[Block, Edge]]:
-    """Each edge that arrives at the block, with the block that it leaves."""
-    blocks = block.region.blocks if block.region else []
-    return [(origin, edge) for origin in blocks for edge in origin.edges if edge.target is block]
+    """Each edge that arrives at the block, with the block that it leaves, in the text's order."""
+    if block.region is None:
+        return []
+    place = block.region.blocks.index
+    edges = sorted(block.arrivals, key=lambda edge: (place(edge.origin), edge.way))
+    return [(edge.origin, edge) for edge in edges]
+
+
+def edges_between(origin: Block, target: Block) -> Iterator[Edge]:
+    """A switch has many edges out and a join many in, so this looks through the fewer."""
+    if len(origin.edges) <= len(target.arrivals):
+        return (edge for edge in origin.edges if edge.target is target)
+    return (edge for edge in target.arrivals if edge.origin is origin)
 
 
 def arrivals_in(region: Region) -> dict[Block, list[tuple[Block, Edge]]]:
@@ -70,10 +87,51 @@ def arrivals_in(region: Region) -> dict[Block, list[tuple[Block, Edge]]]:
     return arrivals
 
 
+def with_holders(op: Op) -> list[Op]:
+    """The op, the op whose region holds it, and so on outward."""
+    ops = [op]
+    while isinstance(holder := ops[-1].parent, Op):
+        ops.append(holder)
+    return ops
+
+
+def holder_in(region: Region | None, op: Op) -> Op:
+    """The op itself if it stands in the region, or else the op there that holds it."""
+    while block_of(op).region is not region and isinstance(holder := op.parent, Op):
+        op = holder
+    return op
+
+
+def place_in_text(op: Op) -> list[tuple[int, ...]]:
+    """A key that sorts the ops of a function as its text lists them."""
+    place: list[tuple[int, ...]] = []
+    for each in reversed(with_holders(op)):
+        region = region_of(block := block_of(each))
+        which = region.owner.regions.index(region) if isinstance(region.owner, Op) else 0
+        place.append((which, region.blocks.index(block), block.ops.index(each)))
+    return place
+
+
+def users_of(value: Value) -> Iterator[Op]:
+    """The op of each of its uses, in no particular order. A phi's use is its branch's."""
+    return (use if isinstance(use, Op) else use.origin.ops[-1] for use in value.uses)
+
+
+def users_in_order(value: Value) -> list[Op]:
+    """Each op that uses it, once, in the order of the text."""
+    return sorted(set(users_of(value)), key=place_in_text)
+
+
+def number_of_uses(value: Value) -> int:
+    lists = (use.operands if isinstance(use, Op) else use.arguments for use in value.uses)
+    return sum(values.count(value) for values in lists)
+
+
 def is_used_outside(block: Block) -> bool:
     """Whether another block uses a value that this one defines."""
-    others = (op for other in region_of(block).blocks if other is not block for op in other.ops)
-    return any(v.block is block for op in others for each in op.walk() for v in each.used_values())
+    values = (*block.arguments, *(result for op in block.ops for result in op.results))
+    users = (user for value in values for user in users_of(value))
+    return any(holder_in(block.region, user).block is not block for user in users)
 
 
 def is_same(a: Value, b: Value) -> bool:
@@ -82,6 +140,14 @@ def is_same(a: Value, b: Value) -> bool:
         alike = (a.type, a.op.name, a.op.attributes) == (b.type, b.op.name, b.op.attributes)
         return alike and are_same(a.op.operands, b.op.operands)
     return a is b
+
+
+def identity_of(value: Value) -> Hashable:
+    """A key that is equal for the values of which `is_same` holds."""
+    if not (value.op and value.is_literal):
+        return value
+    parts = tuple(map(identity_of, value.op.operands))
+    return value.type, value.op.name, frozenset(value.op.attributes.items()), parts
 
 
 def are_same(these: Sequence[Value], those: Sequence[Value]) -> bool:

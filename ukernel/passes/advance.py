@@ -5,6 +5,8 @@ new order. An op waits for its operands. If it could be UB, it also waits for th
 above it, which may be an assertion that guards it.
 """
 
+from collections import OrderedDict
+
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.traits import always_ends, has_no_effects, is_speculatable
 from ukernel.ir.wording import located, mention
@@ -28,28 +30,31 @@ def advance_ops(function: Function, *, witnesses: bool = False) -> None:
 def _rounds(block: Block, trusts_witnesses: bool) -> dict[Op, int]:
     """The earliest round in which each op of the block may run."""
     rounds: dict[Op, int] = {}
-    barrier = None
+    barrier, latest = None, 0
     for op in block.ops[:-1]:
         awaited = [value.op for inner in op.walk() for value in inner.used_values()]
         is_trusted = trusts_witnesses and op.name == "shape.assuming"
         if _is_barrier(op):
-            awaited, barrier = list(rounds), op
-        elif barrier and not (is_speculatable(op) or is_trusted):
+            barrier, latest = op, latest + 1
+            rounds[op] = latest
+            continue
+        if barrier and not (is_speculatable(op) or is_trusted):
             # The barrier may abort or never end, and so be all that keeps this op from UB.
             awaited.append(barrier)
             why = why_it_must_wait(op)
             declined(op, f"left {mention(op)} below {located(barrier)}: {why}")
         rounds[op] = 1 + max((rounds[each] for each in awaited if each in rounds), default=0)
+        latest = max(latest, rounds[op])
     return rounds
 
 
 def _reorder(block: Block, rounds: dict[Op, int]) -> None:
     order = sorted(rounds, key=lambda op: (rounds[op], _is_barrier(op)))
-    waiting = list(rounds)
+    waiting = OrderedDict.fromkeys(rounds)
     for op in order:
-        if op is not waiting[0]:
-            did(op, f"moved {mention(op)} above {located(waiting[0])}")
-        waiting.remove(op)
+        if op is not (first := next(iter(waiting))):
+            did(op, f"moved {mention(op)} above {located(first)}")
+        del waiting[op]
     block.ops[:-1] = order
 
 

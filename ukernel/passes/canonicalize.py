@@ -7,7 +7,7 @@ must be right for undef and poison as well as for numbers:
 - It may take poison away, but never let it through where it was stopped.
 """
 
-from ukernel.analysis.values.value_tracking import is_well_defined
+from ukernel.analysis.values.value_tracking import WellDefinedValues
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import I1
@@ -29,11 +29,12 @@ def canonicalize(
     function: Function, *, select_to_or: bool = False, select_undef: bool = False
 ) -> None:
     """Rewrite ops into simpler or more usual ones."""
+    well_defined = WellDefinedValues()
 
     def select_as_logic(op: Op, build: OpBuilder) -> Value | None:
         # A select stops the poison in the arm that it does not choose. Logic does not.
         def guarded(x: Value) -> Value:
-            return x if select_to_or else frozen(x, before=op)
+            return x if select_to_or else frozen(x, op, well_defined)
 
         match op:
             case Op("select", (c, Constant(1), x)) if x.type == I1:
@@ -45,7 +46,7 @@ def canonicalize(
     def undef_arm(op: Op, build: OpBuilder) -> Value | None:
         match op:
             case Op("select", (_, x, Value(op=Op("undef"))) | (_, Value(op=Op("undef")), x)):
-                if select_undef or is_well_defined(x):
+                if select_undef or x in well_defined:
                     return x
                 why = f"{mention(x)} may be poison, which is worse than undef"
                 declined(op, f"kept the undef arm of {mention(op)}: {why}")
@@ -53,7 +54,7 @@ def canonicalize(
 
     rules = [constant_to_the_right, identity, known_result, cheaper_op, known_comparison]
     rules += [needless_select, undef_arm, select_as_logic]
-    apply_rewrites(function, rules, only=has_no_effects)
+    apply_rewrites(function, rules, only=has_no_effects, before_replacing=well_defined.reconsider)
 
 
 def constant_to_the_right(op: Op, build: OpBuilder) -> Value | None:

@@ -6,7 +6,7 @@ them. Two block arguments are two values, and no pass can confuse them.
 
 from ukernel.ir.affine import AffineMap, Dim
 from ukernel.ir.nodes import Function, Op, Value
-from ukernel.ir.queries import count_uses, ins_and_outs, is_array, maps_of
+from ukernel.ir.queries import ins_and_outs, is_array, maps_of
 from ukernel.ir.types import INDEX, TensorType
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
@@ -25,7 +25,7 @@ def turn_indices_into_arguments(function: Function) -> None:
                 declined(op, f"left the indices of {mention(op)} as ops: {obstacle}")
             else:
                 did(op, f"gave the body of {mention(op)} its indices as arguments")
-                _rewrite(function, op)
+                _rewrite(op)
 
 
 def _obstacle(op: Op) -> str | None:
@@ -39,11 +39,12 @@ def _obstacle(op: Op) -> str | None:
     return None
 
 
-def _rewrite(function: Function, op: Op) -> None:
-    body, type, uses = op.regions[0].entry, op.result.type, count_uses(function)
+def _rewrite(op: Op) -> None:
+    body, type = op.regions[0].entry, op.result.type
     assert isinstance(type, TensorType)
     # The body took an element of each operand. Now it takes an index for each dimension.
-    elements, body.arguments = body.arguments, []
+    elements = list(body.arguments)
+    body.arguments.clear()
     indices = [body.add_argument(Value(INDEX, position=op.position)) for _ in type.shape]
     replacements: dict[Value, Value] = {}
     for inner in [each for each in body.ops if each.name == "linalg.index"]:
@@ -57,7 +58,7 @@ def _rewrite(function: Function, op: Op) -> None:
     for element, operand, affine_map in zip(elements, op.operands, maps_of(op), strict=True):
         if not is_array(operand.type):
             replacements[element] = operand
-        elif uses[element]:
+        elif element.uses:
             at = [indices[each.position] for each in affine_map.results if isinstance(each, Dim)]
             read = new_op(first, "read_element", [operand, *at], [element.type])
             replacements[element] = emit(first, read, element.name)
@@ -65,7 +66,7 @@ def _rewrite(function: Function, op: Op) -> None:
     (out,) = ins_and_outs(op)[1]
     op.operands = tuple(_size(op, out, at) for at, size in enumerate(type.shape) if size is None)
     op.definition, op.attributes = spell(op, "tensor.generate", [type]), {}
-    replace_uses(function, replacements)
+    replace_uses(replacements)
 
 
 def _size(anchor: Op, tensor: Value, dimension: int) -> Value:

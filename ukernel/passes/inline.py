@@ -6,27 +6,32 @@ call did besides: it made promises by its attributes, and it freed the callee's 
 """
 
 from dataclasses import replace
+from functools import cache
+from itertools import islice
 
-from ukernel.analysis.calls import calls_in, reachable_from
+from ukernel.analysis.calls import callee_of, calls_in, recursive_functions
+from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.cfg.graph import control_flow, strong_components
-from ukernel.analysis.cfg.loops import may_repeat
+from ukernel.analysis.cfg.loops import blocks_on_cycles, may_repeat
 from ukernel.analysis.memory.accesses import starts_dead
 from ukernel.analysis.memory.locals import escapes
 from ukernel.ir.affine_values import limits_its_operands
-from ukernel.ir.implied_calls import ImpliedCall
 from ukernel.ir.nodes import Constant, Function, Op
 from ukernel.ir.promises import find
-from ukernel.ir.queries import block_of, is_marked, ops_in, users_of_values
+from ukernel.ir.queries import block_of, is_marked, module_of
 from ukernel.ir.traits import always_ends
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.convergence_guard import keeps_lanes_together
 from ukernel.rewriting import blocks
-from ukernel.rewriting.cloning import Clone, why_not_copy
+from ukernel.rewriting.cloning import MOST_OPS, Clone, why_not_copy
 from ukernel.rewriting.loops import drop_progress_marks, reshapes_control_flow
 from ukernel.rewriting.ops import OpBuilder, insert_before
 from ukernel.rewriting.remarks import declined, did
 from ukernel.rewriting.ssa import remove_unreachable
+from ukernel.rewriting.work import once_per_pass, spend
+
+_STEPS_PER_CALL = 20
 
 
 @compiler_pass("inline")
@@ -34,23 +39,42 @@ from ukernel.rewriting.ssa import remove_unreachable
 @reshapes_control_flow
 def inline(function: Function) -> None:
     """Replace each call to a defined function by a copy of its body."""
-    while found := next((each for each in calls_in(function) if _may_inline(*each)), None):
-        call, callee = found
-        did(call, f"inlined the call to {callee}")
-        # Attributes such as noundef, range and willreturn go with the call. They could only add
-        # poison or UB, so the program has no new behavior without them.
-        if call.promises or callee.promises:
-            did(call, f"dropped what the attributes of {callee} and of the call promised")
-        if _has_loop(callee) and not find(callee.promises.whole, "mustprogress"):
-            _let_loops_run_forever(function, callee)
-        copy, repeats = Clone(callee.name), may_repeat(call)
-        if _is_straight(callee):
-            _inline_ops(call, callee, copy)
-        else:
-            _inline_blocks(function, call, callee, copy)
-        for local in callee.body.entry.ops if repeats else ():
-            if local.name == "alloca":
-                _reuse_slot(function, copy[local])
+    while _inline_all(function):
+        pass
+
+
+def _inline_all(caller: Function) -> bool:
+    """Go through the calls in order, and those that inlining brings in. True if any went."""
+    cycles_of, changed = cache(blocks_on_cycles), False
+    worklist = [(call, may_repeat(call, cycles_of)) for call, _ in calls_in(caller)][::-1]
+    while worklist:
+        call, repeats = worklist.pop()
+        if call.is_placed and _may_inline(call, callee := callee_of(call)):
+            copy, changed = _inline_call(caller, call, callee, repeats), True
+            inner = [each for each, _ in calls_in(callee)][::-1]
+            worklist += [(copy[op], repeats or may_repeat(op, cycles_of)) for op in inner]
+    return changed
+
+
+def _inline_call(caller: Function, call: Op, callee: Function, repeats: bool) -> Clone:
+    # Calls may multiply while the caller stays small: each callee may call the next one twice.
+    spend(_STEPS_PER_CALL)
+    did(call, f"inlined the call to {callee}")
+    # Attributes such as noundef, range and willreturn go with the call. They could only add
+    # poison or UB, so the program has no new behavior without them.
+    if call.promises or callee.promises:
+        did(call, f"dropped what the attributes of {callee} and of the call promised")
+    if _has_loop(callee) and not find(callee.promises.whole, "mustprogress"):
+        _let_loops_run_forever(caller, callee)
+    copy = Clone(callee.name)
+    if _is_straight(callee):
+        _inline_ops(call, callee, copy)
+    else:
+        _inline_blocks(caller, call, callee, copy)
+    for local in callee.body.entry.ops if repeats else ():
+        if local.name == "alloca":
+            _reuse_slot(caller, copy[local])
+    return copy
 
 
 def _reuse_slot(caller: Function, local: Op) -> None:
@@ -60,7 +84,7 @@ def _reuse_slot(caller: Function, local: Op) -> None:
     """
     (count,) = local.operands
     # An address that got out could tell one trip's object from the next one's.
-    if not isinstance(count, Constant) or escapes(local.result, users_of_values(caller)):
+    if not isinstance(count, Constant) or escapes(local.result):
         return
     if not starts_dead(local):
         OpBuilder(local).effect("lifetime.start", local.result)
@@ -70,30 +94,38 @@ def _reuse_slot(caller: Function, local: Op) -> None:
 
 
 def _may_inline(call: Op, callee: Function) -> bool:
-    if not callee.body.blocks or isinstance(call, ImpliedCall):
+    if not callee.body.blocks:
         return False
-    of_arguments = (*callee.promises.arguments, *call.promises.arguments)
-    if is_marked(call, "noinline"):
-        reason: str | None = "it is marked noinline"
-    elif isinstance(call.parent, Op) and any(map(limits_its_operands, callee.body.walk())):
-        reason = "its affine ops need their symbols to be defined at the top of a function"
-    elif callee.is_replaceable:
-        reason = "the linker may choose another definition"
-    elif any(find(promises, "byval") for promises in of_arguments):
-        reason = "it takes a copy of memory, with byval"
-    elif find(callee.promises.whole, "null_pointer_is_valid"):
-        reason = "null is a valid pointer in it"
-    elif any(called is callee for f in reachable_from(callee) for _, called in calls_in(f)):
-        reason = "it is recursive"
-    elif any(op.name == "ret" and isinstance(op.parent, Op) for op in callee.body.walk()):
-        reason = "it returns from inside a selection or a loop"
-    elif isinstance(call.parent, Op) and not _is_straight(callee):
-        reason = f"its blocks cannot stand inside {call.parent.spelling}"
-    else:
-        reason = why_not_copy(ops_in(callee.body.blocks), into=call.function)
-    if reason:
+    if reason := _why_not(call, callee):
         declined(call, f"kept the call to {callee}: {reason}")
     return not reason
+
+
+def _why_not(call: Op, callee: Function) -> str | None:
+    of_arguments, ops = (*callee.promises.arguments, *call.promises.arguments), _ops_of(callee)
+    if is_marked(call, "noinline"):
+        return "it is marked noinline"
+    if isinstance(call.parent, Op) and any(map(limits_its_operands, ops)):
+        return "its affine ops need their symbols to be defined at the top of a function"
+    if callee.is_replaceable:
+        return "the linker may choose another definition"
+    if any(find(promises, "byval") for promises in of_arguments):
+        return "it takes a copy of memory, with byval"
+    if find(callee.promises.whole, "null_pointer_is_valid"):
+        return "null is a valid pointer in it"
+    # Inlining neither makes a cycle of calls nor breaks one.
+    if callee in once_per_pass(recursive_functions, module_of(call)):
+        return "it is recursive"
+    if any(op.name == "ret" and isinstance(op.parent, Op) for op in ops):
+        return "it returns from inside a selection or a loop"
+    if isinstance(call.parent, Op) and not _is_straight(callee):
+        return f"its blocks cannot stand inside {call.parent.spelling}"
+    return why_not_copy(ops, into=call.function)
+
+
+def _ops_of(callee: Function) -> list[Op]:
+    """All of them, or else enough to show that it is too large to copy."""
+    return list(islice(callee.body.walk(), MOST_OPS + 1))
 
 
 def _is_straight(callee: Function) -> bool:
@@ -132,6 +164,7 @@ def _inline_blocks(caller: Function, call: Op, callee: Function, copy: Clone) ->
     for ret in (block.ops[-1] for block in body if block.ops[-1].name == "ret"):
         blocks.replace_op(ret, blocks.goto(ret, rest, ret.operands))
     blocks.replace_op(call, blocks.goto(call, body[0], call.operands))
-    remove_unreachable(caller.body)
+    if not rest.arrivals or len(dominators(callee.body).order) < len(body):
+        remove_unreachable(caller.body)
     blocks.join_to_predecessor(body[0])
     blocks.join_to_predecessor(rest)

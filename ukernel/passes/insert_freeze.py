@@ -6,10 +6,10 @@ choice, so it is always allowed, and it makes rewrites that duplicate a use safe
 
 from collections.abc import Iterator
 
-from ukernel.analysis.values.value_tracking import is_well_defined
+from ukernel.analysis.values.value_tracking import WellDefinedValues
 from ukernel.ir.nodes import Function, Op, Value
 from ukernel.ir.promises import find
-from ukernel.ir.queries import users_of_values
+from ukernel.ir.queries import number_of_uses
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.rewriting.ops import OpBuilder, can_freeze, substitute
@@ -19,17 +19,19 @@ from ukernel.rewriting.remarks import declined, did
 @compiler_pass("insert-freeze")
 def insert_freezes(function: Function) -> None:
     """Freeze each argument and each undef that is used more than once."""
-    users = users_of_values(function)
+    well_defined = WellDefinedValues()
     for value, next_op in list(_sources_of_undef(function)):
-        if len(users[value]) < 2:
+        count, uses = number_of_uses(value), list(value.uses)
+        if count < 2:
             continue
-        if why := _why_not(value, function):
+        if why := _why_not(value, function, well_defined):
             declined(value, f"did not freeze {mention(value)}: {why}")
             continue
         frozen = OpBuilder(next_op).freeze(value)
-        for user in users[value]:
-            substitute(user, {value: frozen})
-        did(value, f"froze {mention(value)}, so that its {len(users[value])} uses agree")
+        well_defined.reconsider(value)
+        for use in uses:
+            substitute(use, {value: frozen})
+        did(value, f"froze {mention(value)}, so that its {count} uses agree")
 
 
 def _sources_of_undef(function: Function) -> Iterator[tuple[Value, Op]]:
@@ -42,10 +44,9 @@ def _sources_of_undef(function: Function) -> Iterator[tuple[Value, Op]]:
             assert op.block is not None
             for result in op.results:
                 yield result, op.block.ops[op.block.ops.index(op) + 1]
-    edges = [edge for block in function.body.blocks for edge in block.edges]
     for block in function.body.blocks:
         for index, phi in enumerate(block.arguments):
-            if any(_is_literal_undef(e.arguments[index]) for e in edges if e.target is block):
+            if any(_is_literal_undef(edge.arguments[index]) for edge in block.arrivals):
                 yield phi, block.ops[0]
 
 
@@ -53,8 +54,8 @@ def _is_literal_undef(value: Value) -> bool:
     return value.is_literal and value.op is not None and value.op.name == "undef"
 
 
-def _why_not(value: Value, function: Function) -> str | None:
-    if is_well_defined(value):
+def _why_not(value: Value, function: Function, well_defined: WellDefinedValues) -> str | None:
+    if value in well_defined:
         return "it cannot be undef or poison"
     if not can_freeze(value):
         return f"MLIR has no freeze for {value.type}"

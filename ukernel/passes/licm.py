@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from itertools import product
 
 from ukernel.analysis.cfg.dominance import dominators
-from ukernel.analysis.cfg.dominating_conditions import Facts, facts_at, facts_on_edge
-from ukernel.analysis.cfg.loops import natural_loops
+from ukernel.analysis.cfg.dominating_conditions import DominatingConditions, Facts, facts_on_edge
+from ukernel.analysis.cfg.loops import loops_of
 from ukernel.analysis.values.value_tracking import evaluate
 from ukernel.ir.nodes import Block, Constant, Function, Op, Value
 from ukernel.ir.queries import needs_any_of
@@ -38,13 +38,13 @@ def hoist_invariants(
     """Move out of a loop each op that gives the same result every time and is safe to run early."""
 
     def hoist(blocks: Sequence[Block], before: Op) -> None:
-        inside, facts = set(blocks), facts_at(before) if guarded else {}
+        inside = set(blocks)
         for op in [op for block in blocks for op in block.ops[:-1]]:
             if needs_any_of(op, inside):
                 continue
             if may_run_early(op) or (no_effects and has_no_effects(op)):
                 did(op, f"hoisted {mention(op)} out of the loop")
-            elif has_no_effects(op) and _is_safe_given(facts, op):
+            elif has_no_effects(op) and _is_safe_given(guards, op, before):
                 did(op, f"hoisted {mention(op)} out of the loop, trusting its guard")
             else:
                 declined(op, f"left {mention(op)} in the loop: {why_it_must_wait(op)}")
@@ -53,6 +53,7 @@ def hoist_invariants(
 
     if guarded:
         _insert_preheaders(function)
+    guards = DominatingConditions(function) if guarded else None
     # Loops that are ops, such as scf.for. Inner ones go first, so an op can rise through several.
     for op in reversed(list(function.body.walk())):
         repeats = op.traits.is_loop or (bodies and bool(op.regions) and not op.traits.is_branch)
@@ -62,14 +63,18 @@ def hoist_invariants(
             hoist([block for region in op.regions for block in region.blocks], before=op)
     # Loops of blocks. The immediate dominator of the header serves as the preheader.
     tree = dominators(function.body)
-    for loop in natural_loops(function.body):
+    for loop in loops_of(tree):
         hoist(loop.blocks, before=tree.parent[loop.header].ops[-1])
 
 
-def _is_safe_given(facts: Facts, op: Op) -> bool:
+def _is_safe_given(guards: DominatingConditions | None, op: Op, before: Op) -> bool:
     """Whether it is declared speculatable for whatever numbers the guards have let through."""
-    cases = product(*(_stand_ins(facts, operand, OpBuilder(op)) for operand in op.operands))
-    return not op.regions and all(would_hold(may_run_early, op, case) for case in cases)
+    if guards is None or op.regions:
+        return False
+    cases = product(
+        *(_stand_ins(guards.tests_of(x, before), x, OpBuilder(op)) for x in op.operands)
+    )
+    return all(would_hold(may_run_early, op, case) for case in cases)
 
 
 def _stand_ins(facts: Facts, value: Value, build: OpBuilder) -> list[Value]:
@@ -103,7 +108,7 @@ def _tested_by(op: Op) -> Value | None:
 def _insert_preheaders(function: Function) -> None:
     """A guard that branches straight into a loop leaves no block between them to hoist to."""
     tree = dominators(function.body)
-    for loop in natural_loops(function.body):
+    for loop in loops_of(tree):
         guard = tree.parent[loop.header]
         if any(test.op and _tested_by(test.op) for test in facts_on_edge(guard, loop.header)):
             split_edge(guard, guard.edges[guard.successors.index(loop.header)], "preheader")

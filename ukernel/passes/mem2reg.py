@@ -5,7 +5,11 @@ different values meet, a phi picks between them. This works only for a local who
 nowhere else, since then its loads and stores are all in sight.
 """
 
-from ukernel.analysis.cfg.dominance import dominators
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+
+from ukernel.analysis.cfg.dominance import DominatorTree, dominators
 from ukernel.analysis.memory.locals import (
     LOADS,
     STORES,
@@ -23,22 +27,39 @@ from ukernel.rewriting.cloning import name_after
 from ukernel.rewriting.loops import reshapes_control_flow
 from ukernel.rewriting.ops import OpBuilder, erase
 from ukernel.rewriting.remarks import declined, did
-from ukernel.rewriting.ssa import blocks_needing_phi, remove_trivial_arguments
+from ukernel.rewriting.ssa import blocks_needing_phi, remove_trivial_phis
 
 
 @compiler_pass("mem2reg")
 @reshapes_control_flow
 def promote_locals(function: Function) -> None:
     """Turn each local that is only loaded and stored into values; before any store it is undef."""
-    # Promoting a local that held the address of another may free that one in turn.
-    while local := next((each for each in locals_of(function) if not _why_not(each)), None):
-        _promote(local)
+    tree_of = cache(dominators)
+    while _promote_all(locals_of(function), tree_of):
+        pass
     for local in locals_of(function):
-        declined(local, f"left {mention(local)} in memory: {_why_not(local)}")
+        why = _why_not(local, queries.users_in_order(local.result))
+        declined(local, f"left {mention(local)} in memory: {why}")
 
 
-def _why_not(local: Op) -> str | None:
-    users = queries.users_of_values(queries.function_of(local))[local.result]
+def _promote_all(locals: list[Op], tree_of: Callable[[Region], DominatorTree[Block]]) -> bool:
+    worklist, refused, changed = locals[::-1], set[Op](), False
+    while worklist:
+        local = worklist.pop()
+        users = list(queries.users_of(local.result))
+        if _why_not(local, users):
+            refused.add(local)
+            continue
+        # Promoting a local that held the address of another may free that one in turn.
+        freed = refused & {user.operands[0].op for user in users if user.name in STORES}
+        refused -= freed
+        worklist += sorted(freed, key=queries.place_in_text, reverse=True)
+        _promote(local, tree_of(queries.region_of(queries.block_of(local))))
+        changed = True
+    return changed
+
+
+def _why_not(local: Op, users: list[Op]) -> str | None:
     for user in users:
         holder = user.parent
         if user.name not in LOADS and isinstance(holder, Op) and holder is not local.parent:
@@ -46,24 +67,24 @@ def _why_not(local: Op) -> str | None:
     return why_not_a_variable(local, users)
 
 
-def _promote(local: Op) -> None:
+def _promote(local: Op, tree: DominatorTree[Block]) -> None:
     did(local, f"promoted {mention(local)} from memory to values")
-    function, region = queries.function_of(local), queries.block_of(local).region
-    assert region is not None
-    tree, fresh = dominators(region), _uninitialized(local)
-    accesses = _accesses(local, region)
+    fresh, accesses = _uninitialized(local), _accesses(local, tree)
     # 1. Place phis, on the iterated dominance frontier of the stores, where a load needs one.
-    storing = [b for b in tree.order if any(op.name not in LOADS for op in accesses[b])]
-    loading = [b for b in tree.order if accesses[b] and accesses[b][0].name in LOADS]
+    storing = {b: None for b, ops in accesses.items() if any(op.name not in LOADS for op in ops)}
+    loading = [block for block, ops in accesses.items() if ops[0].name in LOADS]
     phis = {}
     for block in blocks_needing_phi(storing, loading, tree):
         name = name_after(local.result, repr(block))
         phis[block] = block.add_argument(Value(fresh.type, name, block.position))
     # 2. Walk down the dominator tree with the local's current value, and replace each load by it.
-    at_end: dict[Block | None, Value] = {}
-    for block in tree.order:
-        current = phis.get(block) or at_end.get(tree.parent.get(block), fresh)
-        for op in accesses[block]:
+    #    Only the blocks with an access or a phi matter, so the walk skips all others.
+    at_end: dict[Block | None, Value] = {None: fresh}
+    nearest = tree.nearest_among(visited := accesses.keys() | phis)
+    for block in sorted(visited, key=tree.number.__getitem__):
+        above = nearest(tree.parent[block]) if block in tree.parent else None
+        current = phis.get(block) or at_end[above]
+        for op in accesses.get(block, ()):
             if op.name not in LOADS:
                 current = op.operands[0] if op.name in STORES else fresh
             elif current is fresh:
@@ -71,21 +92,20 @@ def _promote(local: Op) -> None:
             dissolve(op, [current] * len(op.results))
         at_end[block] = current
     # 3. Give each phi the value at the end of each predecessor. Drop those that get only one.
-    for block in phis:
-        for origin, edge in queries.edges_into(block):
-            edge.arguments += (at_end[origin],)
-    while [phi for block in phis for phi in remove_trivial_arguments(block)]:
-        pass
-    if fresh.op and not fresh.is_literal and not queries.count_uses(function)[fresh]:
+    for edge in (edge for block in phis for edge in block.arrivals):
+        edge.arguments += (at_end[nearest(edge.origin)],)
+    remove_trivial_phis(phis)
+    if fresh.op and not fresh.is_literal and not fresh.uses:
         erase(fresh.op)
 
 
-def _accesses(local: Op, region: Region) -> dict[Block, list[Op]]:
-    """For each block, in order, the ops that make, load, store or reset the local."""
-    return {
-        block: [op for op in queries.ops_in([block]) if op is local or local.result in op.operands]
-        for block in region.blocks
-    }
+def _accesses(local: Op, tree: DominatorTree[Block]) -> dict[Block, list[Op]]:
+    """For each block that has any, in order, the ops that make, load, store or reset the local."""
+    accesses = defaultdict(list)
+    for op in (local, *queries.users_in_order(local.result)):
+        if (block := queries.block_of(queries.holder_in(tree.entry.region, op))) in tree:
+            accesses[block].append(op)
+    return accesses
 
 
 def _uninitialized(local: Op) -> Value:

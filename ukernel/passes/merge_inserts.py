@@ -5,7 +5,6 @@ sets every part, nothing is left of the undef, and the chain can go.
 """
 
 from ukernel.ir.nodes import Constant, Function, Op, Value
-from ukernel.ir.queries import count_uses
 from ukernel.ir.registry import Language, dialect_of
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import parts_of
@@ -37,10 +36,11 @@ def merge_inserts(function: Function) -> None:
     ends = {op for op in inserts if op.result not in continued}
     apply_rewrites(function, [as_one_composite], only=ends.__contains__)
     # Erase the earlier links of each chain, unless something else uses them.
-    while unused := [op for op in dict.fromkeys(replaced) if not count_uses(function)[op.result]]:
-        replaced = [op for op in replaced if op not in unused]
-        for op in unused:
+    links = set(replaced)
+    for op in replaced:
+        if op.is_placed and not op.result.uses:
             erase(op)
+            replaced += [value.op for value in op.operands if value.op and value.op in links]
 
 
 def _insertion(op: Op | None) -> tuple[int, Value] | None:
@@ -58,15 +58,15 @@ def _chain_to(last: Op) -> tuple[list[Op], dict[int, Value]]:
 
     The chain includes the undef or poison op that it starts from, which may be erased with it.
     """
-    chain: list[Op] = []
+    chain: dict[Op, None] = {}
     parts: dict[int, Value] = {}
     op: Op | None = last
     # Code that is never reached may define a value by itself.
     while op and op not in chain and has_no_effects(op) and (found := _insertion(op)):
-        chain.append(op)
+        chain[op] = None
         parts.setdefault(*found)
         op = op.operands[0].op
-    return chain + ([op] if op and op.block and op.name in ("undef", "poison") else []), parts
+    return [*chain] + ([op] if op and op.block and op.name in ("undef", "poison") else []), parts
 
 
 def _can_build(op: Op, parts: list[Value]) -> bool:

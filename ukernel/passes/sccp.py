@@ -7,7 +7,6 @@ loops. This pass puts those constants in place. simplify-cfg deletes the branche
 
 from ukernel.analysis.values.constant_propagation import ConstantPropagation
 from ukernel.ir.nodes import Constant, Function, Value
-from ukernel.ir.queries import count_uses
 from ukernel.ir.wording import mention, sketch
 from ukernel.passes.dce import is_removable
 from ukernel.passes.support.catalog import compiler_pass
@@ -19,23 +18,21 @@ from ukernel.rewriting.remarks import did
 @compiler_pass("sccp")
 def propagate_constants(function: Function) -> None:
     """Replace each value that is the same number on every path that can be taken."""
-    found, uses = ConstantPropagation(function), count_uses(function)
     replacements: dict[Value, Value] = {}
-    for value, number in found.states.items():
-        if number is not None and uses[value] and not isinstance(value, Constant):
+    for value, number in ConstantPropagation(function).states.items():
+        if number is not None and value.uses and not isinstance(value, Constant):
             assert value.block is not None
             build = OpBuilder(value.op or value.block.ops[0])
             constant = replacements[value] = build.named_constant(number, value.type)
             assert constant.op is not None
             did(value, f"replaced {mention(value)} by {sketch(constant.op)}, its only value")
-    replace_uses(function, replacements)
+    replace_uses(replacements)
     for value, constant in replacements.items():
         if _erase_definition(value) and not constant.is_literal:
             constant.name = value.name
     # A new constant is unused if all the users of the value that it replaced were erased.
-    uses = count_uses(function)
     for constant in replacements.values():
-        if constant.op and not constant.is_literal and not uses[constant]:
+        if constant.op and not constant.is_literal and not constant.uses:
             erase(constant.op)
 
 

@@ -3,6 +3,7 @@
 A select on poison only gives poison, but a branch on poison is UB. So the condition is frozen.
 """
 
+from ukernel.analysis.values.value_tracking import WellDefinedValues
 from ukernel.ir.nodes import Block, Edge, Function, Op, Value
 from ukernel.ir.queries import block_of
 from ukernel.ir.registry import dialect_of
@@ -24,12 +25,14 @@ from ukernel.rewriting.spelling import spell
 @reshapes_control_flow
 def select_to_branch(function: Function, *, no_freeze: bool = False) -> None:
     """Turn each select into a branch on its frozen condition."""
+    well_defined = WellDefinedValues()
     for select in [op for op in function.body.walk() if op.name == "select"]:
         original = select.operands[0]
         if original.type != I1:
             declined(select, f"kept the select {select.result}: each element has its own condition")
             continue
-        condition = original if no_freeze else frozen(original, before=select)
+        condition = original if no_freeze else frozen(original, select, well_defined)
+        well_defined.reconsider(select.result)
         freezing = "" if condition is original else ", and froze its condition"
         did(select, f"turned the select {select.result} into a branch{freezing}")
         if select.parent is function and _has_a_branch_in_its_dialect(select):

@@ -7,13 +7,19 @@ by two it needs no trip count, since both copies keep their tests.
 
 from functools import partial
 
-from ukernel.analysis.cfg.loops import NaturalLoop, natural_loops
+from ukernel.analysis.cfg.dominance import dominators
+from ukernel.analysis.cfg.loops import NaturalLoop, loops_of, natural_loops
 from ukernel.ir.affine_values import limits_its_operands
 from ukernel.ir.nodes import Block, Function, Op
 from ukernel.ir.queries import function_of, ops_in
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.convergence_guard import Step, why_not_take
-from ukernel.passes.support.known_numbers import MOST_TRIPS, trips_of_blocks, trips_of_op
+from ukernel.passes.support.known_numbers import (
+    MOST_TRIPS,
+    always_known,
+    trips_of_blocks,
+    trips_of_op,
+)
 from ukernel.rewriting.blocks import join_to_predecessor, take
 from ukernel.rewriting.cloning import why_not_copy
 from ukernel.rewriting.loops import chain_copies, continue_in, reshapes_control_flow
@@ -39,13 +45,15 @@ def unroll(function: Function, *, twice: bool = False) -> None:
 
 def _unroll_outermost(function: Function) -> bool:
     """Outer loops go first, for each of their copies may tell the trips of the loops inside."""
-    for loop in reversed(natural_loops(function.body)):
-        trips = trips_of_blocks(loop)
+    tree = dominators(function.body)
+    known = always_known(tree)
+    for loop in reversed(loops_of(tree)):
+        trips = trips_of_blocks(loop, tree, known)
         step = partial(_unroll_blocks, function, loop, trips)
         if _try_unroll(loop.header, ops_in(loop.blocks), len(trips) or None, step):
             return True
     for op in _loop_ops(function):
-        counters = trips_of_op(op)
+        counters = trips_of_op(op, known)
         step = partial(write_out, op, counters or [])
         if _try_unroll(op, list(op.walk()), None if counters is None else len(counters), step):
             return True
@@ -90,9 +98,15 @@ def _unroll_twice(function: Function) -> None:
             declined(op, "kept the loop: an affine op cannot use the counter of an scf.while")
         else:
             _try_step(op, list(op.walk()), 1, partial(_double_op, op), remark)
-    for header in [loop.header for loop in natural_loops(function.body)]:
-        (loop,) = (loop for loop in natural_loops(function.body) if loop.header is header)
-        _try_step(header, ops_in(loop.blocks), 1, partial(_double_blocks, function, loop), remark)
+    loops = _loops_by_header(function)
+    for header in list(loops):
+        step = partial(_double_blocks, function, loops[header])
+        if _try_step(header, ops_in(loops[header].blocks), 1, step, remark):
+            loops = _loops_by_header(function)
+
+
+def _loops_by_header(function: Function) -> dict[Block, Loop]:
+    return {loop.header: loop for loop in natural_loops(function.body)}
 
 
 def _double_op(loop: Op) -> None:

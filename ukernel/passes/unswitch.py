@@ -4,10 +4,12 @@ The condition must be loop-invariant. The new branch always runs, while the loop
 reached the old one. If c is poison, that would be new UB, so c is frozen first.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 from ukernel.analysis.cfg.loops import NaturalLoop, natural_loops
+from ukernel.analysis.values.value_tracking import WellDefinedValues
 from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Value
 from ukernel.ir.queries import cases_of, function_of, numbers_for_ways, ops_in
 from ukernel.passes.support.catalog import compiler_pass
@@ -50,15 +52,17 @@ def _try_unswitch(blocks: Sequence[Block], move_out: Callable[[list[Op]], None])
     inside = {op.block for op in ops}
     sealed = {inner for op in ops if op.traits.isolated for inner in op.walk()}
     tests = [op for op in ops if op.name in ("cond_br", "switch", "if") and op not in sealed]
+    alike, why_no_copies = defaultdict(list), cache(partial(why_not_copy, ops))
+    for test in tests:
+        alike[test.operands[0], numbers_for_ways(test)].append(test)
     for test in tests:
         (condition,), ways = test.operands, numbers_for_ways(test)
         if isinstance(condition, Constant) or len(ways) == 1:
             continue
-        alike = [t for t in tests if (*t.operands, numbers_for_ways(t)) == (condition, ways)]
-        step = partial(move_out, alike)
+        step = partial(move_out, alike[condition, ways])
         if condition.block in inside:
             declined(test, "left the branch in its loop: its condition is computed there")
-        elif reason := why_not_copy(ops, len(ways) - 1) or why_not_take(step, function_of(test)):
+        elif reason := why_no_copies(len(ways) - 1) or why_not_take(step, function_of(test)):
             declined(test, f"left the branch in its loop: {reason}")
         else:
             step()
@@ -68,7 +72,7 @@ def _try_unswitch(blocks: Sequence[Block], move_out: Callable[[list[Op]], None])
 
 def _condition(test: Op, before: Op, freeze: bool) -> Value:
     (original,) = test.operands
-    condition = frozen(original, before) if freeze else original
+    condition = frozen(original, before, WellDefinedValues()) if freeze else original
     freezing = "" if condition is original else ", and froze its condition"
     did(test, f"moved the branch out of its loop, with a copy of the loop for each way{freezing}")
     return condition

@@ -9,7 +9,13 @@ from collections.abc import Sequence
 from ukernel.ir.accesses import ShapedUse
 from ukernel.ir.affine import Dim
 from ukernel.ir.nodes import Function, Op, Value
-from ukernel.ir.queries import ins_and_outs, maps_of, users_of_values
+from ukernel.ir.queries import (
+    block_of,
+    holder_in,
+    ins_and_outs,
+    maps_of,
+    users_in_order,
+)
 from ukernel.ir.slices import layout_of
 from ukernel.ir.traits import MEMORY, is_opaque, may_write
 from ukernel.ir.types import MemRefType, Strided
@@ -17,6 +23,7 @@ from ukernel.ir.wording import located, mention
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.rewriting.ops import erase, insert_before, new_op, replace_uses
 from ukernel.rewriting.remarks import declined, did
+from ukernel.rewriting.work import spend
 
 
 @compiler_pass(
@@ -28,12 +35,12 @@ def broadcast_by_zero_stride(function: Function, *, always: bool = False) -> Non
     for op in list(function.body.walk()):
         if op.name == "linalg.broadcast" and not op.results:
             copy = op.operands[1]
-            users = [user for user in users_of_values(function)[copy] if user is not op]
+            users = [user for user in users_in_order(copy) if user is not op]
             if obstacle := _obstacle(op, users) or (not always and _hazard(function, op, users)):
                 declined(op, f"kept the copy in {mention(copy)}: {obstacle}")
             else:
                 did(op, f"made {mention(copy)} a view of {mention(op.operands[0])}")
-                _make_view(function, op, users)
+                _make_view(op, users)
 
 
 def _use(op: Op) -> ShapedUse:
@@ -56,9 +63,8 @@ def _obstacle(broadcast: Op, users: Sequence[Op]) -> str | None:
         return "a size, a stride or an offset is dynamic"
     if copy.type.layout or copy.type.element != source.type.element:
         return "it has a layout or an element type of its own"
-    later = {inner for op in _after(broadcast) for inner in op.walk()}
     for user in users:
-        if user not in later:
+        if _distance(broadcast, user) <= 0:
             return f"{located(user)} does not follow the broadcast in its block"
         if not _use(user).takes_any_layout:
             return f"{located(user)} needs it with its present layout"
@@ -68,11 +74,11 @@ def _obstacle(broadcast: Op, users: Sequence[Op]) -> str | None:
 def _hazard(function: Function, broadcast: Op, users: Sequence[Op]) -> str | None:
     """What could tell a view from a copy: a write to either, while the copy is still in use."""
     source, copy = broadcast.operands
-    uses = {user for user in users if not _use(user).frees}
-    span = _after(broadcast)
-    while span and uses.isdisjoint(span[-1].walk()):
-        span.pop()
+    last = max((_distance(broadcast, user) for user in users if not _use(user).frees), default=0)
+    ops = block_of(broadcast).ops
+    span = ops[ops.index(broadcast) + 1 : ops.index(broadcast) + 1 + last]
     for op in (inner for outer in span for inner in outer.walk()):
+        spend()
         if not may_write(op, MEMORY) or op.traits.is_branch or op.traits.is_loop:
             continue
         written = _written_by(op)
@@ -100,7 +106,7 @@ def _are_apart(a: Value, b: Value, function: Function) -> bool:
     return bool(new) and a is not b and {a, b} <= {*new, *function.arguments}
 
 
-def _make_view(function: Function, broadcast: Op, users: Sequence[Op]) -> None:
+def _make_view(broadcast: Op, users: Sequence[Op]) -> None:
     source, copy = broadcast.operands
     assert isinstance(source.type, MemRefType) and isinstance(copy.type, MemRefType) and copy.op
     layout, shape = layout_of(source.type), copy.type.shape
@@ -118,9 +124,11 @@ def _make_view(function: Function, broadcast: Op, users: Sequence[Op]) -> None:
     insert_before(broadcast, view)
     for op in [broadcast, copy.op, *(user for user in users if _use(user).frees)]:
         erase(op)
-    replace_uses(function, {copy: view.result})
+    replace_uses({copy: view.result})
 
 
-def _after(op: Op) -> list[Op]:
-    assert op.block is not None
-    return op.block.ops[op.block.ops.index(op) + 1 :]
+def _distance(op: Op, later: Op) -> int:
+    """How far down its block the other op stands, or the op that holds it. 0 if it is elsewhere."""
+    block = block_of(op)
+    holder = holder_in(block.region, later)
+    return block.ops.index(holder) - block.ops.index(op) if holder.block is block else 0

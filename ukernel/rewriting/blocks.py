@@ -1,19 +1,21 @@
 """Changing control flow: making and folding branches, and splitting and merging blocks."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from ukernel.ir.nodes import Block, Edge, Op, Region, Value
 from ukernel.ir.queries import (
     are_same,
     block_of,
-    edges_into,
-    function_of,
+    edges_between,
     is_used_outside,
+    ops_in,
     region_of,
 )
 from ukernel.ir.registry import Language, dialect_of
 from ukernel.rewriting.ops import erase, insert_before, new_op, replace_uses
 from ukernel.rewriting.spelling import spell
+from ukernel.rewriting.work import spend
 
 
 def respell_branch(branch: Op) -> None:
@@ -52,7 +54,7 @@ def replace_op(old: Op, new: Op) -> None:
 def dissolve(op: Op, values: Sequence[Value]) -> None:
     """Erase an op, and use these values in place of its results."""
     if op.results:
-        replace_uses(function_of(op), dict(zip(op.results, values, strict=True)))
+        replace_uses(dict(zip(op.results, values, strict=True)))
     erase(op)
 
 
@@ -64,12 +66,17 @@ def take(branch: Op, way: int) -> None:
             jump.attributes["mustprogress"] = True
         replace_op(branch, jump)
     elif branch.regions[way].blocks:
-        *body, last = branch.regions[way].entry.ops
-        for op in body:
-            insert_before(branch, op)
-        dissolve(branch, last.operands)
+        dissolve(branch, move_body(branch.regions[way].entry, before=branch).operands)
     else:
         erase(branch)
+
+
+def move_body(block: Block, before: Op) -> Op:
+    """Empty a block: erase its terminator, which is returned, and move the rest before an op."""
+    erase(last := block.ops[-1])
+    home = block_of(before)
+    home.absorb(block, home.ops.index(before))
+    return last
 
 
 def erase_argument(argument: Value) -> None:
@@ -77,33 +84,34 @@ def erase_argument(argument: Value) -> None:
     block = block_of(argument)
     index = block.arguments.index(argument)
     del block.arguments[index]
-    for _, edge in edges_into(block):
+    for edge in block.arrivals:
         edge.arguments = edge.arguments[:index] + edge.arguments[index + 1 :]
 
 
 def would_clash(origin: Block, target: Block, arguments: Sequence[Value]) -> bool:
     """Whether a second edge between two blocks would pass other values. A phi cannot say that."""
     return origin.ops[-1].definition.language is Language.LLVM and any(
-        edge.target is target and not are_same(edge.arguments, arguments) for edge in origin.edges
+        not are_same(edge.arguments, arguments) for edge in islice(edges_between(origin, target), 1)
     )
 
 
 def place_after(anchor: Block, *blocks: Block) -> None:
     region = region_of(anchor)
-    at = region.blocks.index(anchor) + 1
-    region.blocks[at:at] = blocks
+    region.blocks.insert_all(region.blocks.index(anchor) + 1, blocks)
     for block in blocks:
         block.region = region
 
 
 def place_before(anchor: Block, block: Block) -> None:
     region = block.region = region_of(anchor)
-    region.blocks.insert(region.blocks.index(anchor), block)
+    region.blocks.insert_all(region.blocks.index(anchor), [block])
 
 
 def remove_block(block: Block) -> None:
     region_of(block).blocks.remove(block)
     block.region = None
+    for op in ops_in([block]):
+        op.drop_uses()
 
 
 def split_after(op: Op, label: str) -> Block:
@@ -113,42 +121,46 @@ def split_after(op: Op, label: str) -> Block:
     """
     block, rest = block_of(op), Block(label, op.position)
     place_after(block, rest)
-    at = block.ops.index(op) + 1
-    for later in block.ops[at:]:
-        rest.append(later)
-    del block.ops[at:]
+    block.split(block.ops.index(op) + 1, rest)
     for result in op.results:
         rest.add_argument(Value(result.type, result.name, result.position))
-    replace_uses(function_of(op), dict(zip(op.results, rest.arguments, strict=True)))
+    replace_uses(dict(zip(op.results, rest.arguments, strict=True)))
     op.results = ()
     return rest
 
 
 def join_to_predecessor(block: Block) -> Block | None:
     """If the only way here is a plain jump, move the ops to where it is, and give that block."""
-    match edges_into(block):
-        case [(origin, edge)] if origin.ops[-1].name == "br" and origin is not block:
-            arguments = dict(zip(block.arguments, edge.arguments, strict=True))
-            replace_uses(function_of(origin.ops[-1]), arguments)
-            origin.ops.pop()
-            for op in block.ops:
-                origin.append(op)
-            remove_block(block)
-            return origin
-    return None
+    if len(block.arrivals) != 1:
+        return None
+    (edge,) = block.arrivals
+    origin = edge.origin
+    if origin.ops[-1].name != "br" or origin is block:
+        return None
+    replace_uses(dict(zip(block.arguments, edge.arguments, strict=True)))
+    erase(origin.ops[-1])
+    origin.absorb(block, len(origin.ops))
+    remove_block(block)
+    return origin
 
 
 def bypass(block: Block) -> bool:
     """If the block only jumps on, send its predecessors straight there. True if all could go."""
-    jump, arrivals = block.ops[0], edges_into(block)
-    if jump.name != "br" or not arrivals or block in block.successors or is_used_outside(block):
+    jump = block.ops[0]
+    if (
+        jump.name != "br"
+        or not block.arrivals
+        or block in block.successors
+        or is_used_outside(block)
+    ):
         return False
     (onward,) = jump.edges
     passed = {}
-    for origin, edge in arrivals:
+    for edge in block.arrivals:
+        spend()
         given = dict(zip(block.arguments, edge.arguments, strict=True))
         passed[edge] = tuple(given.get(value, value) for value in onward.arguments)
-        if would_clash(origin, onward.target, passed[edge]):
+        if would_clash(edge.origin, onward.target, passed[edge]):
             return False
     for edge, arguments in passed.items():
         edge.target, edge.arguments = onward.target, arguments

@@ -1,11 +1,13 @@
 """Cloning ops and blocks, and naming the clones after their originals."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import TypeVar, cast
 
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.nodes import Block, Constant, Edge, Function, Op, Region, Value
-from ukernel.ir.queries import is_marked, ops_in
+from ukernel.ir.queries import is_marked, users_of
+from ukernel.rewriting.work import spend
 
 Part = TypeVar("Part", bound=Value | Op | Block)
 
@@ -47,6 +49,7 @@ class Clone:
         return twin
 
     def _op(self, op: Op) -> Op:
+        spend()
         twin = self._twins[op] = Op(
             op.definition,
             op.operands,
@@ -102,9 +105,11 @@ def why_not_copy(ops: Sequence[Op], times: int = 1, *, into: Function | None = N
     if times > 0 and any(is_marked(op, "noduplicate") for op in ops):
         return "it has a call that is noduplicate"
     function, inside = into or ops[0].function, set(ops)
-    others = (op for op in function.body.walk() if op not in inside) if function else ()
-    if any(op.has(PointerEffect.MARKS_LIFETIME) and op.operands[0].op in inside for op in others):
+    allocas = (op.result for op in ops if op.name == "alloca" and op.function is function)
+    others = (user for alloca in allocas for user in users_of(alloca) if user not in inside)
+    if any(user.has(PointerEffect.MARKS_LIFETIME) for user in others):
         return "it has an alloca that a lifetime marker elsewhere must name"
-    if function and len(ops_in(function.body.blocks)) + times * len(ops) > MOST_OPS:
+    room = MOST_OPS - times * len(ops)
+    if function and (room < 0 or any(islice(function.body.walk(), room, None))):
         return f"the function would grow beyond {MOST_OPS} ops"
     return None

@@ -9,7 +9,7 @@ from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.cfg.graph import control_flow, strong_components
 from ukernel.analysis.cfg.loops import NaturalLoop
 from ukernel.ir.nodes import Block, Function, Op, Region
-from ukernel.ir.queries import edges_into, region_of
+from ukernel.ir.queries import edges_between, edges_into, region_of
 from ukernel.rewriting.blocks import goto, place_after, place_before, respell_branch
 from ukernel.rewriting.cloning import ORIGINAL, Clone, label_after, value_like
 from ukernel.rewriting.remarks import did
@@ -48,7 +48,7 @@ def reshapes_control_flow(
 def _all_loops_marked(region: Region) -> bool:
     tree = dominators(region)
     for head, *body in strong_components(control_flow(region), tree.order):
-        latches = [block for block in (head, *body) if head in block.successors]
+        latches = [block for block in (head, *body) if any(edges_between(block, head))]
         if not all(tree.dominates(head, block) for block in body):
             return False
         if not all(latch.ops[-1].attributes.get("mustprogress") for latch in latches):
@@ -65,7 +65,7 @@ def drop_progress_marks(function: Function, reason: str) -> None:
 def preheader_jump(loop: NaturalLoop[Block]) -> Op:
     """The jump from the loop's preheader to its header. A preheader is made if there is none."""
     header = loop.header
-    entries = [(origin, edge) for origin, edge in edges_into(header) if origin not in loop.blocks]
+    entries = [(origin, edge) for origin, edge in edges_into(header) if origin not in loop]
     if len(entries) == 1 and entries[0][0].ops[-1].name == "br":
         return entries[0][0].ops[-1]
     before = Block(label_after(header, "before"), header.position)
@@ -79,7 +79,7 @@ def preheader_jump(loop: NaturalLoop[Block]) -> Op:
 
 def copy_loop(loop: NaturalLoop[Block], suffixes: list[str]) -> list[Clone]:
     """Put a copy for each suffix after the loop. Nothing leads to them yet."""
-    blocks = [block for block in region_of(loop.header).blocks if block in loop.blocks]
+    blocks = sorted(loop.blocks, key=region_of(loop.header).blocks.index)
     copies = [Clone(suffix) for suffix in suffixes]
     place_after(blocks[-1], *(twin for copy in copies for twin in copy.of_blocks(blocks)))
     return copies

@@ -5,13 +5,14 @@ from functools import wraps
 
 from ukernel.ir.dialect_types import is_llvm_type
 from ukernel.ir.nodes import Edge, Function, Op, Region, Value
-from ukernel.ir.queries import block_of
+from ukernel.ir.queries import block_of, users_of
 from ukernel.ir.registry import Language
 from ukernel.ir.types import I1, POINTER, IntegerType, TensorType, Type, element_of, with_element
 from ukernel.ir.wording import flags_of, mention, sketch
 from ukernel.rewriting import remarks
 from ukernel.rewriting.cloning import name_after
 from ukernel.rewriting.spelling import spell
+from ukernel.rewriting.work import spend, sweep_until_settled
 
 LITERALS = ("constant", "undef", "poison")
 
@@ -146,32 +147,32 @@ def all_but_flags(op: Op) -> Hashable:
 
 def insert_before(anchor: Op, op: Op) -> None:
     """Put an op before the anchor, taking it from wherever it was."""
+    spend()
     if op.block is not None:
         op.block.ops.remove(op)
-    op.block = block_of(anchor)
-    op.block.ops.insert(op.block.ops.index(anchor), op)
+    block = block_of(anchor)
+    block.insert(block.ops.index(anchor), op)
 
 
 def erase(op: Op) -> None:
+    spend()
     block_of(op).ops.remove(op)
+    for each in op.walk():
+        each.drop_uses()
 
 
-def substitute(op: Op, replacements: Mapping[Value, Value]) -> None:
-    """Replace values among one op's operands. A replacement may have a replacement in turn."""
-
-    def current(value: Value) -> Value:
-        while value in replacements:
-            value = replacements[value]
-        return value
-
-    op.operands = tuple(map(current, op.operands))
-    for edge in op.edges:
-        edge.arguments = tuple(map(current, edge.arguments))
+def substitute(user: Op | Edge, replacements: Mapping[Value, Value]) -> None:
+    """Replace values among an op's operands, or among those that an edge passes."""
+    if isinstance(user, Op):
+        user.operands = tuple(map(replacements.get, user.operands, user.operands))
+    else:
+        user.arguments = tuple(map(replacements.get, user.arguments, user.arguments))
 
 
-def replace_uses(function: Function, replacements: Mapping[Value, Value]) -> None:
-    for op in function.body.walk():
-        substitute(op, replacements)
+def replace_uses(replacements: Mapping[Value, Value]) -> None:
+    """Replace each of these values wherever it is used, by going through its list of uses."""
+    for user in dict.fromkeys(user for value in replacements for user in value.uses):
+        substitute(user, replacements)
 
 
 Rewrite = Callable[[Op, OpBuilder], Value | None]
@@ -188,25 +189,33 @@ def rewrite(rule: Rewrite) -> Callable[[Function], None]:
 
 
 def apply_rewrites(
-    function: Function, rules: Sequence[Rewrite], only: Callable[[Op], bool] = lambda op: True
+    function: Function,
+    rules: Sequence[Rewrite],
+    only: Callable[[Op], bool] = lambda op: True,
+    before_replacing: Callable[[Value], None] = lambda value: None,
 ) -> None:
     """Give each op to the first rule that has a replacement for it, until none has."""
-    replacements: dict[Value, Value] = {}
-    changed = True
-    while changed:
-        changed = False
-        for op in list(function.body.walk()):
-            substitute(op, replacements)
-            for rule in rules if len(op.results) == 1 and only(op) else ():
-                new = rule(op, OpBuilder(op))
-                # Code that is never reached may define a value by itself.
-                if new is None or new is op.result:
-                    continue
-                after = sketch(new.op) if new.op and new.name is None else mention(new)
-                by = f" ({rule.__name__.replace('_', ' ')})" if len(rules) > 1 else ""
-                remarks.did(op, f"rewrote {mention(op)} = {sketch(op)} as {after}{by}")
-                if new.name is None and not new.is_literal:
-                    new.name = op.result.name
-                replacements[op.result], changed = new, True
-                erase(op)
-                break
+
+    def rewrite_one(op: Op) -> list[Op]:
+        """It gives the ops that a rule may now fit: the new one, and those that use it."""
+        for rule in rules if op.is_placed and len(op.results) == 1 and only(op) else ():
+            new = rule(op, OpBuilder(op))
+            # Code that is never reached may define a value by itself.
+            if new is None or new is op.result:
+                continue
+            after = sketch(new.op) if new.op and new.name is None else mention(new)
+            by = f" ({rule.__name__.replace('_', ' ')})" if len(rules) > 1 else ""
+            remarks.did(op, f"rewrote {mention(op)} = {sketch(op)} as {after}{by}")
+            if new.name is None and not new.is_literal:
+                new.name = op.result.name
+            nearby = [new.op or op, *users_of(op.result)]
+            before_replacing(op.result)
+            replace_uses({op.result: new})
+            erase(op)
+            return nearby
+        return []
+
+    sweep_until_settled(
+        lambda: list(function.body.walk()),
+        lambda ops, _: [near for op in ops for near in rewrite_one(op)],
+    )

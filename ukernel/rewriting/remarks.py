@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from ukernel.ir import traits
 from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.records import record
+from ukernel.rewriting.work import spend
 
 
 @record
@@ -44,6 +45,7 @@ def declined(where: Op | Block | Value, text: str) -> None:
 
 
 def _note(where: Op | Block | Value, done: bool, text: str) -> None:
+    spend()
     if listener := _listener.get():
         name, remarks = listener
         line = where.position.line if where.position else None

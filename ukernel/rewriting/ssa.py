@@ -1,24 +1,25 @@
 """Keeping SSA form while blocks are cloned and edges move, as LLVM's SSAUpdater does."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Collection, Mapping, Sequence
 
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
-from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
-from ukernel.analysis.cfg.loops import blocks_leading_to
+from ukernel.analysis.cfg.graph import closure, control_flow, reverse_postorder
 from ukernel.analysis.memory.points_to import strides_of
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.layout import DataLayout
-from ukernel.ir.nodes import Block, Op, Region, Value
-from ukernel.ir.queries import edges_into, function_of, is_same, ops_in
+from ukernel.ir.nodes import Block, Edge, Op, Region, Value
+from ukernel.ir.queries import block_of, edges_into, holder_in, is_same
 from ukernel.ir.registry import Language
 from ukernel.ir.types import POINTER
 from ukernel.rewriting.blocks import erase_argument, remove_block
 from ukernel.rewriting.cloning import Clone, value_like
 from ukernel.rewriting.ops import replace_uses, substitute
+from ukernel.rewriting.work import spend
 
 
 def remove_unreachable(region: Region) -> list[Block]:
+    spend(len(region.blocks) / 10)
     reached = set(reverse_postorder(control_flow(region), region.entry))
     unreached = [block for block in region.blocks if block not in reached]
     for block in unreached:
@@ -28,22 +29,50 @@ def remove_unreachable(region: Region) -> list[Block]:
 
 def remove_trivial_arguments(block: Block) -> list[Value]:
     """Remove each argument (or phi) that only ever gets one value, and use that value instead."""
-    edges = [edge for _, edge in edges_into(block)] if block.arguments else []
     removed = []
     for at, argument in reversed(list(enumerate(block.arguments))):
-        given = [edge.arguments[at] for edge in edges if edge.arguments[at] is not argument]
-        if given and all(is_same(value, given[0]) for value in given):
+        if _gets_one_value(block, at):
+            given = (edge.arguments[at] for _, edge in edges_into(block))
+            value = next(each for each in given if each is not argument)
             removed.append(argument)
             erase_argument(argument)
-            replace_uses(function_of(block.ops[-1]), {argument: given[0]})
+            replace_uses({argument: value})
     return removed[::-1]
+
+
+def _gets_one_value(block: Block, at: int) -> bool:
+    argument, first = block.arguments[at], None
+    for edge in block.arrivals:
+        if (value := edge.arguments[at]) is not argument:
+            if first and not is_same(value, first):
+                return False
+            first = value
+    return first is not None
+
+
+def blocks_using_arguments(block: Block) -> list[Block]:
+    """The blocks with an op or a phi that uses one of its arguments."""
+    uses = (use for argument in block.arguments for use in argument.uses)
+    return [block_of(use) if isinstance(use, Op) else use.target for use in uses]
+
+
+def remove_trivial_phis(blocks: Collection[Block]) -> None:
+    """To remove one may make trivial the phis that use it, so their blocks are tried again."""
+    pending = deque(blocks)
+    waiting, among = set(blocks), set(blocks)
+    while pending:
+        waiting.remove(block := pending.popleft())
+        if any(_gets_one_value(block, at) for at in range(len(block.arguments))):
+            again = [b for b in dict.fromkeys(blocks_using_arguments(block)) if b in among]
+            remove_trivial_arguments(block)
+            pending += (each for each in again if each not in waiting)
+            waiting.update(again)
 
 
 def tidy(region: Region) -> None:
     """Once edges are gone, remove unreachable blocks and trivial phis."""
     remove_unreachable(region)
-    while [argument for block in region.blocks for argument in remove_trivial_arguments(block)]:
-        pass
+    remove_trivial_phis(region.blocks)
 
 
 def repair_ssa(region: Region, copies: Sequence[Clone]) -> None:
@@ -54,56 +83,68 @@ def repair_ssa(region: Region, copies: Sequence[Clone]) -> None:
     """
     remove_unreachable(region)
     tree = dominators(region)
-    users: dict[Value, dict[Op, Block]] = defaultdict(dict)
-    for block in region.blocks:
-        for op in ops_in([block]):
-            for value in op.used_values():
-                if value.block is not block:
-                    users[value][op] = block
     for value in copies[0].values if copies else ():
         versions = [value, *(copy[value] for copy in copies)]
         homes = {each.block: each for each in versions if each.block and each.block in tree}
-        if homes and users[value]:
-            _reconnect(value, homes, users[value], tree)
+        users = {use: _block_of_use(use, region) for use in value.uses}
+        if homes and (users := {use: b for use, b in users.items() if b is not value.block}):
+            _reconnect(value, homes, users, tree)
+
+
+def _block_of_use(use: Op | Edge, region: Region) -> Block:
+    return block_of(holder_in(region, use if isinstance(use, Op) else use.origin.ops[-1]))
 
 
 def _reconnect(
-    value: Value, homes: dict[Block, Value], users: Mapping[Op, Block], tree: DominatorTree[Block]
+    value: Value,
+    homes: dict[Block, Value],
+    users: Mapping[Op | Edge, Block],
+    tree: DominatorTree[Block],
 ) -> None:
     """Rewire the uses of one value. `homes` has its version for each block that defines one."""
     readers = [block for block in users.values() if block not in homes]
     meetings = blocks_needing_phi(homes, readers, tree)
     for block in meetings:
         homes[block] = block.add_argument(value_like(value, "merged"))
+    nearest = tree.nearest_among(homes)
 
     def latest(block: Block) -> Value:
-        return next(homes[above] for above in tree.ancestors(block) if above in homes)
+        return homes[nearest(block) or block]
 
-    for op, block in users.items():
-        if latest(block) is not value:
-            substitute(op, {value: latest(block)})
-    for block in meetings:
-        for origin, edge in edges_into(block):
-            edge.arguments += (latest(origin),)
+    for use, block in users.items():
+        substitute(use, {value: latest(block)})
+    for edge in (edge for block in meetings for edge in block.arrivals):
+        edge.arguments += (latest(edge.origin),)
 
 
 def blocks_needing_phi(
-    homes: Collection[Block], users: Iterable[Block], tree: DominatorTree[Block]
+    homes: Collection[Block], users: Collection[Block], tree: DominatorTree[Block]
 ) -> list[Block]:
     """Where a variable needs a phi in pruned SSA form, after Cytron and others.
 
     That is the iterated dominance frontier of the blocks that define it, its `homes`, as far as it
     is live there. `users` are the blocks that read it before they define it.
     """
-    live = blocks_leading_to(users, homes, tree)
-    meetings: list[Block] = []
-    pending = list(homes)
-    for home in pending:
-        for block in tree.frontiers[home]:
-            if block in live and block not in meetings:
-                meetings.append(block)
-                pending.append(block)
-    return meetings
+    if not users:
+        return []
+    frontier = closure(
+        (b for home in homes for b in tree.frontiers[home]), tree.frontiers.__getitem__
+    )
+    candidates, nearest = set(frontier), tree.nearest_among({*homes, *frontier})
+
+    def phi_at_end(block: Block | None) -> list[Block]:
+        found = nearest(block) if block else None
+        return [found] if found and found not in homes else []
+
+    # A phi is live if a user sees it, or another live phi. That takes no walk over all the blocks.
+    seen = ([b] if b in candidates else phi_at_end(tree.parent.get(b)) for b in users)
+    live = set(
+        closure(
+            (block for some in seen for block in some),
+            lambda block: (b for origin in tree.predecessors[block] for b in phi_at_end(origin)),
+        )
+    )
+    return [block for block in frontier if block in live]
 
 
 def fixed_operands(op: Op) -> dict[int, str]:

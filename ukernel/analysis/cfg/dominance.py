@@ -1,6 +1,7 @@
 """Dominance: A dominates B if every path from the entry to B goes through A."""
 
-from collections.abc import Iterator, Mapping
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import count, pairwise
 from typing import Generic
@@ -86,11 +87,20 @@ class DominatorTree(Generic[N]):
         return children
 
     @cached_property
+    def number(self) -> dict[N, int]:
+        """The place of each node in `order`."""
+        return {node: at for at, node in enumerate(self.order)}
+
+    @cached_property
+    def preorder(self) -> list[N]:
+        """Each node, followed by all that it dominates."""
+        return reverse_postorder(self.children, self.entry)
+
+    @cached_property
     def _subtrees(self) -> dict[N, range]:
         """For each node, the preorder numbers of its subtree. They answer `dominates` at once."""
-        preorder = reverse_postorder(self.children, self.entry)
         subtrees: dict[N, range] = {}
-        for index, node in reversed(list(enumerate(preorder))):
+        for index, node in reversed(list(enumerate(self.preorder))):
             end = max((subtrees[child].stop for child in self.children[node]), default=index + 1)
             subtrees[node] = range(index, end)
         return subtrees
@@ -105,6 +115,49 @@ class DominatorTree(Generic[N]):
         while node in self.parent:
             node = self.parent[node]
             yield node
+
+    def nearest_among(self, marked: Iterable[N]) -> Callable[[N], N | None]:
+        """A function that gives a node's lowest marked dominator, without walking up the tree.
+
+        The subtrees of the marked nodes cut the preorder numbers into stretches with one answer.
+        """
+        starts, around = [0], list[N]()
+        answers: list[N | None] = [None]
+
+        def leave_subtrees(before: int) -> None:
+            while around and self._subtrees[around[-1]].stop <= before:
+                starts.append(self._subtrees[around.pop()].stop)
+                answers.append(around[-1] if around else None)
+
+        for node in sorted(marked, key=self._start):
+            leave_subtrees(self._start(node))
+            around.append(node)
+            starts.append(self._start(node))
+            answers.append(node)
+        leave_subtrees(len(self.order))
+        return lambda node: answers[bisect_right(starts, self._start(node)) - 1]
+
+    def common_dominator(self, nodes: list[N]) -> N:
+        """The lowest node that dominates all of these, which must be reachable."""
+        node, last = min(nodes, key=self._start), max(nodes, key=self._start)
+        while not self.dominates(node, last):
+            far = self._jumps[node]
+            node = self.parent[node] if self.dominates(far, last) else far
+        return node
+
+    def _start(self, node: N) -> int:
+        return self._subtrees[node].start
+
+    @cached_property
+    def _jumps(self) -> dict[N, N]:
+        """Myers's jump pointers: an ancestor of each node, so chosen that any climb is short."""
+        jumps, length = {self.entry: self.entry}, {self.entry: 0}
+        for node, parent in self.parent.items():
+            if length[parent] == length[jumps[parent]]:
+                jumps[node], length[node] = jumps[jumps[parent]], 2 * length[parent] + 1
+            else:
+                jumps[node], length[node] = parent, 1
+        return jumps
 
     @cached_property
     def frontiers(self) -> dict[N, list[N]]:
@@ -178,7 +231,9 @@ def dominators_in_steps(graph: Graph[N], entry: N) -> Iterator[DataflowStep[N]]:
             return
 
 
-def dominates(a: Place, b: Place) -> bool:
+def dominates(
+    a: Place, b: Place, tree_of: Callable[[Region], DominatorTree[Block]] = dominators
+) -> bool:
     """Whether `a` has always run by the time that `b` does. An op does not dominate itself.
 
     `b` may lie in a region nested within that of `a`.
@@ -191,7 +246,7 @@ def dominates(a: Place, b: Place) -> bool:
         return home is None
     if home is block:
         return early < late or early == -1
-    return dominators(home.region).dominates(home, block)
+    return tree_of(home.region).dominates(home, block)
 
 
 def _locate(place: Place) -> tuple[Block | None, int]:

@@ -100,3 +100,8 @@ def strong_components(graph: Graph[N], nodes: Sequence[N]) -> list[list[N]]:
                 members += newcomers
             components.append([nodes[i] for i in sorted(rank[m] for m in members)])  # type: ignore[index]
     return components
+
+
+def nodes_on_cycles(graph: Graph[N]) -> set[N]:
+    components = strong_components(graph, list(graph))
+    return {node for each in components for node in each if len(each) > 1 or node in graph[node]}

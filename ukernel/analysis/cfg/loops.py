@@ -1,10 +1,10 @@
 """Natural loops: cycles that can only be entered through one block, their header."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Generic
 
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
-from ukernel.analysis.cfg.graph import N, closure, control_flow, strong_components
+from ukernel.analysis.cfg.graph import N, closure, control_flow, nodes_on_cycles
 from ukernel.ir.nodes import Block, Op, Region
 from ukernel.ir.queries import block_of, region_of
 from ukernel.records import record
@@ -15,6 +15,10 @@ class NaturalLoop(Generic[N]):
     header: N
     # The header first, and each block before its successors except along back edges.
     blocks: tuple[N, ...]
+    members: frozenset[N]
+
+    def __contains__(self, block: object) -> bool:
+        return block in self.members
 
 
 def natural_loops(region: Region) -> list[NaturalLoop[Block]]:
@@ -27,7 +31,8 @@ def loops_of(tree: DominatorTree[N]) -> list[NaturalLoop[N]]:
     for header in reversed(tree.order):
         if latches := [b for b in tree.predecessors[header] if tree.dominates(header, b)]:
             body = blocks_leading_to({*latches} - {header}, {header}, tree) | {header}
-            loops.append(NaturalLoop(header, tuple(b for b in tree.order if b in body)))
+            in_order = tuple(sorted(body, key=tree.number.__getitem__))
+            loops.append(NaturalLoop(header, in_order, frozenset(body)))
     return loops
 
 
@@ -36,10 +41,24 @@ def blocks_leading_to(goals: Iterable[N], stops: Container[N], tree: DominatorTr
     return set(closure(goals, lambda b: (p for p in tree.predecessors[b] if p not in stops)))
 
 
-def may_repeat(op: Op) -> bool:
+def innermost_loops(tree: DominatorTree[N]) -> dict[N, NaturalLoop[N]]:
+    """For each block that is in a loop, the smallest loop around it."""
+    return {block: loop for loop in reversed(loops_of(tree)) for block in loop.blocks}
+
+
+def is_reducible(tree: DominatorTree[N]) -> bool:
+    """Whether each cycle is part of a natural loop: none can be entered in two places."""
+    edges = ((origin, node) for node in tree.order for origin in tree.predecessors[node])
+    return all(tree.number[a] < tree.number[b] or tree.dominates(b, a) for a, b in edges)
+
+
+def blocks_on_cycles(region: Region) -> set[Block]:
+    return nodes_on_cycles(control_flow(region))
+
+
+def may_repeat(op: Op, cycles_of: Callable[[Region], set[Block]] = blocks_on_cycles) -> bool:
     """Whether it may run twice in one call: it, or an op around it, is on a cycle or loops."""
     block, parent = block_of(op), op.parent
-    components = strong_components(control_flow(region_of(block)), region_of(block).blocks)
-    if block in block.successors or any(block in each and len(each) > 1 for each in components):
+    if block in cycles_of(region_of(block)):
         return True
-    return isinstance(parent, Op) and (parent.traits.is_loop or may_repeat(parent))
+    return isinstance(parent, Op) and (parent.traits.is_loop or may_repeat(parent, cycles_of))

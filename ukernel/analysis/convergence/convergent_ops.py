@@ -7,8 +7,8 @@ LLVM IR has no portable ones, so a program may declare plainly named *lane funct
 from itertools import chain
 
 from ukernel.analysis.calls import callee_of, promises_of_call
-from ukernel.analysis.cfg.graph import closure
-from ukernel.ir.nodes import Function, Op
+from ukernel.analysis.cfg.graph import closure, reverse
+from ukernel.ir.nodes import Function, Module, Op
 from ukernel.ir.promises import find
 from ukernel.ir.queries import is_marked, ops_of
 from ukernel.ir.traits import LANES, Effects, is_opaque, is_speculatable
@@ -36,6 +36,14 @@ def _called_by_name(caller: Function) -> list[Function]:
 
 def _is_marked_convergent(op: Op) -> bool:
     return op.traits.writes >= LANES or is_marked(op, "convergent")
+
+
+def convergent_functions(module: Module) -> set[Function]:
+    """Those that hold a convergent op, found for all of them in one walk."""
+    functions = module.functions.values()
+    callers = reverse({function: _called_by_name(function) for function in functions})
+    marked = (f for f in functions if any(map(_is_marked_convergent, f.body.walk())))
+    return set(closure(marked, callers.__getitem__))
 
 
 def convergent_ops(function: Function) -> list[Op]:

@@ -11,7 +11,7 @@ from ukernel.ir.implied_calls import library_call, with_implied_calls
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Module, Op, Value
 from ukernel.ir.promises import PromiseList, find
-from ukernel.ir.queries import function_of, module_of
+from ukernel.ir.queries import module_of
 from ukernel.ir.traits import IF_VOLATILE, Condition
 from ukernel.ir.types import Type, VectorType, element_of
 from ukernel.records import record
@@ -113,7 +113,7 @@ def starts_dead(alloca: Op) -> bool:
 
 
 def _users(op: Op) -> Iterator[Op]:
-    return (user for user in function_of(op).body.walk() if op.result in user.operands)
+    return (user for user in op.result.uses if isinstance(user, Op))
 
 
 def _known_room(pointer: Value, function: Function, module: Module) -> tuple[int, int]:

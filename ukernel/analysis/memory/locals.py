@@ -1,15 +1,16 @@
 """The locals of a function: its allocas, which are plain variables, and which escape."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import count
 
 from ukernel.analysis.calls import callee_of, is_unknown_call, reachable_from
+from ukernel.analysis.cfg.graph import closure
 from ukernel.analysis.memory.accesses import all_accesses
 from ukernel.analysis.memory.points_to import PointsTo, Root
 from ukernel.ir.accesses import PointerEffect
 from ukernel.ir.layout import size_in_bits
 from ukernel.ir.nodes import Constant, Function, Op, Value
-from ukernel.ir.queries import ops_of
+from ukernel.ir.queries import ops_of, users_of
 from ukernel.ir.types import IntegerType, MemRefType, Type, VectorType, holds_pointers
 from ukernel.ir.wording import mention
 
@@ -42,15 +43,18 @@ def why_not_a_variable(local: Op, users: Iterable[Op]) -> str | None:
     return next(filter(None, (_objection(local, user) for user in users)), None)
 
 
-def escapes(pointer: Value, users: Mapping[Value, Sequence[Op]]) -> bool:
+def escapes(pointer: Value) -> bool:
     """Whether the address is used for anything but to access the memory behind it."""
-    for user in users.get(pointer, ()):
-        if user.name == "getelementptr":
-            if escapes(user.result, users):
-                return True
-        elif not user.has(PointerEffect.MARKS_LIFETIME) and pointer in _other_operands(user):
-            return True
-    return False
+
+    def offsets(base: Value) -> Iterator[Value]:
+        return (user.result for user in users_of(base) if user.name == "getelementptr")
+
+    return any(
+        each in _other_operands(user)
+        for each in closure([pointer], offsets)
+        for user in users_of(each)
+        if user.name != "getelementptr" and not user.has(PointerEffect.MARKS_LIFETIME)
+    )
 
 
 def _other_operands(op: Op) -> list[Value]:

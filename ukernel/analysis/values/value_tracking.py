@@ -1,11 +1,12 @@
 """Constant folding, and where undef and poison can be, as in LLVM's ValueTracking."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
 from ukernel.ir.nodes import Constant, Function, Op, Value
 from ukernel.ir.promises import find
-from ukernel.ir.queries import block_of, edges_into, region_of
+from ukernel.ir.queries import block_of, region_of
 from ukernel.ir.rules import width_of
 from ukernel.ir.types import I64, FloatType, IntegerType, PointerType, Type, element_of
 from ukernel.semantics.algebra import INTS
@@ -61,6 +62,40 @@ def is_well_defined(value: Value) -> bool:
     return True
 
 
+class WellDefinedValues:
+    """`value in it` is `is_well_defined(value)`, for a pass that asks about many: each value is
+    looked at once. A pass only refines values, so a yes stays true while it runs."""
+
+    def __init__(self) -> None:
+        self._known: dict[Value, bool] = {}
+        self._dependents: dict[Value, list[Value]] = defaultdict(list)
+
+    def __contains__(self, value: Value) -> bool:
+        pending, doubtful = [value], []
+        for each in pending:
+            if each not in self._known:
+                self._known[each] = True
+                sources = _sources(each)
+                if sources is None or not all(self._known.get(s, True) for s in sources):
+                    doubtful.append(each)
+                for source in sources or ():
+                    self._dependents[source].append(each)
+                    pending.append(source)
+        for each in doubtful:
+            if self._known.get(each):
+                self._known[each] = False
+                doubtful += self._dependents[each]
+        return self._known[value]
+
+    def reconsider(self, value: Value) -> None:
+        """The value is about to change or be replaced, so a no that rests on it may not hold."""
+        pending = [value]
+        for each in pending:
+            if self._known.get(each) is False:
+                del self._known[each]
+                pending += self._dependents.pop(each, ())
+
+
 def _sources(value: Value) -> Sequence[Value] | None:
     """Values such that, if all are well defined, this one is. None if it may fail by itself."""
     if op := value.op:
@@ -72,7 +107,7 @@ def _sources(value: Value) -> Sequence[Value] | None:
     block = block_of(value)
     index, owner = block.arguments.index(value), region_of(block).owner
     if block is not region_of(block).entry:
-        return [edge.arguments[index] for _, edge in edges_into(block)]
+        return [edge.arguments[index] for edge in block.arrivals]
     promised = isinstance(owner, Function) and find(owner.promises.of_argument(index), "noundef")
     return [] if promised else None
 

@@ -9,6 +9,7 @@ from ukernel import syntax
 from ukernel.ir.nodes import Function, Module
 from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.records import record
+from ukernel.rewriting.work import OutOfWork, PassStopped, budget_for
 
 Run = TypeVar("Run", bound=Callable[..., None])
 
@@ -28,11 +29,15 @@ class Pass:
     def _apply(self, module: Module, traits: TraitOverrides) -> str:
         """Change every function of the module, and give its new text."""
         module.changed_traits = traits._changed
-        if self.crossing:
-            self.crossing(module)
-        for function in list(module.functions.values()):
-            if function.body.blocks:
-                self.run(function)
+        try:
+            with budget_for(module):
+                if self.crossing:
+                    self.crossing(module)
+                for function in list(module.functions.values()):
+                    if function.body.blocks:
+                        self.run(function)
+        except OutOfWork as reason:
+            raise PassStopped(f"{self.name} was stopped: {reason} Nothing was changed.") from None
         return syntax.write(module)
 
 

@@ -11,16 +11,20 @@ from dataclasses import replace
 from functools import wraps
 from typing import Concatenate, ParamSpec
 
-from ukernel.analysis.convergence.convergent_ops import convergent_ops
+from ukernel.analysis.convergence.convergent_ops import convergent_functions, convergent_ops
 from ukernel.analysis.convergence.rules import RULES, DependenceSnapshot, by_position
 from ukernel.ir.nodes import Function, Op
-from ukernel.ir.queries import function_of
+from ukernel.ir.queries import function_of, module_of
 from ukernel.passes.support.catalog import Pass
 from ukernel.rewriting.ops import insert_before
 from ukernel.rewriting.remarks import collected, declined
+from ukernel.rewriting.work import once_per_pass, spend
 
 Options = ParamSpec("Options")
 Step = Callable[[], None]
+
+# What it costs, for each op of the function, to try a step and undo it.
+_STEPS_TO_TRY = 2
 
 _rule: ContextVar[str] = ContextVar("convergence", default="uniform")
 _asked: ContextVar[set[str] | None] = ContextVar("rules asked", default=None)
@@ -52,9 +56,14 @@ def rules_asked() -> Iterator[set[str]]:
         _asked.reset(token)
 
 
+def may_have_convergent_ops(function: Function) -> bool:
+    """No pass gives one to a function that had none."""
+    return function in once_per_pass(convergent_functions, module_of(function))
+
+
 def why_not_take(step: Step, function: Function) -> str | None:
     """What the rule has against a step, if anything. The function is left as it was."""
-    if not convergent_ops(function):
+    if not may_have_convergent_ops(function) or not convergent_ops(function):
         return None
     if (asked := _asked.get()) is not None:
         asked.add(_rule.get())
@@ -92,8 +101,10 @@ def _undone(function: Function) -> Iterator[None]:
     regions = [function.body, *(region for op in ops for region in op.regions)]
     blocks = [block for region in regions for block in region.blocks]
     parts: list[object] = [function, *regions, *blocks, *ops]
-    parts += [value for block in blocks for value in block.arguments]
-    parts += [part for op in ops for part in (*op.results, *op.edges)]
+    spend(_STEPS_TO_TRY * len(ops))
+    parts += [part for block in blocks for part in (block.ops, *block.arguments)]
+    parts += [part for op in ops for part in (*op.results, *op.edges, *op.used_values())]
+    parts = list({id(part): part for part in parts}.values())
     fields = [dict(vars(part)) for part in parts]
     held = [(v, v.copy()) for own in fields for v in own.values() if isinstance(v, list | dict)]
     try:

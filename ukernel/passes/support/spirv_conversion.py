@@ -78,8 +78,9 @@ def _respell(op: Op, language: Language) -> None:
 
 def _flatten(function: Function) -> None:
     """Put the blocks of each selection and loop among those of the function."""
-    while op := next((op for op in function.body.walk() if op.name in ("selection", "loop")), None):
-        blocks = op.regions[0].blocks
+    for op in [op for op in function.body.walk() if op.name in ("selection", "loop")]:
+        blocks = list(op.regions[0].blocks)
+        op.regions = ()
         if not blocks:
             dissolve(op, ())
             continue

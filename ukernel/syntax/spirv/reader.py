@@ -132,9 +132,8 @@ class FunctionReader:
         for block, text in self._phis:
             self._connect_phi(arrivals[block], text)
         self._from_outside.sort(key=lambda op: op.position or ())
-        own, entry.ops = entry.ops, []
-        for op in (*self._from_outside, *own):
-            entry.append(op)
+        for at, op in enumerate(self._from_outside):
+            entry.insert(at, op)
 
     def _read_header(self, header: Instruction, parameters: Sequence[Instruction]) -> list[Value]:
         function, declarations, text = self.function, self.declarations, Operands(header)
