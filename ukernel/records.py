@@ -1,11 +1,12 @@
 """The one kind of immutable record in the package: a frozen dataclass that is cheap to define.
 
 `dataclass(frozen=True)` compiles six methods for each class, and a check imports over 200 classes.
-That would be a third of a command's time. A record compiles only `__init__`, and shares the rest.
+That would be a third of a command's time. A record compiles only `__init__`, once the first one is
+made, and shares the rest.
 """
 
 from collections.abc import Callable
-from dataclasses import FrozenInstanceError, dataclass, field, fields
+from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
 from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar, dataclass_transform, overload
@@ -23,8 +24,9 @@ def record(cls: Any = None, /, *, eq: bool = True, kw_only: bool = False) -> Any
     if cls is None:
         return partial(record, eq=eq, kw_only=kw_only)
     cls.__doc__ = cls.__doc__ or cls.__name__  # Or else `dataclass` works one out, slowly.
-    dataclass(cls, eq=False, repr=False, kw_only=kw_only)
-    shared: dict[str, Callable[..., Any]] = {"__setattr__": _set_once, "__repr__": _show}
+    dataclass(cls, init=False, eq=False, repr=False, kw_only=kw_only)
+    shared: dict[str, Any] = {"__setattr__": _set_once, "__repr__": _show}
+    shared["__init__"] = _LazyInit(cls)
     if eq:
         compared = [each.name for each in fields(cls) if each.compare]
         key = attrgetter(*compared) if compared else lambda _: ()
@@ -34,6 +36,39 @@ def record(cls: Any = None, /, *, eq: bool = True, kw_only: bool = False) -> Any
         if vars(cls).get(name) is None:
             setattr(cls, name, method)
     return cls
+
+
+class _LazyInit:
+    """Puts the real `__init__` in its own place when anyone first asks for that."""
+
+    def __init__(self, cls: Any) -> None:
+        self._cls = cls
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        self._cls.__init__ = init = _init_of(self._cls)
+        return init.__get__(instance, owner)
+
+
+def _init_of(cls: Any) -> Any:
+    """As `dataclass` writes it, but it fills `__dict__` directly, which is twice as fast."""
+    known: dict[str, Any] = {"__name__": cls.__module__, "MISSING": MISSING}
+    places, keywords, body = ["self"], [], ["_own = self.__dict__"]
+    for each in fields(cls):
+        name = parameter = value = each.name
+        if each.default is not MISSING:
+            known[f"_{name}_default"], parameter = each.default, f"{name}=_{name}_default"
+        elif each.default_factory is not MISSING:
+            known[f"_{name}_factory"], parameter = each.default_factory, f"{name}=MISSING"
+            value = f"_{name}_factory() if {name} is MISSING else {name}"
+        (keywords if each.kw_only else places).append(parameter)
+        body.append(f"_own[{name!r}] = {value}")
+    body += ["self.__post_init__()"] * hasattr(cls, "__post_init__")
+    parameters = ", ".join([*places, *["*"] * bool(keywords), *keywords])
+    exec(f"def __init__({parameters}): {'; '.join(body)}", known)
+    init = known["__init__"]
+    init.__qualname__ = f"{cls.__qualname__}.__init__"
+    init.__annotations__ = {each.name: each.type for each in fields(cls)} | {"return": None}
+    return init
 
 
 def _set_once(self: object, name: str, value: object) -> None:
