@@ -11,6 +11,7 @@ from ukernel.api.pair_check import Rules, check_pair
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.engines.budget import Budget
+from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge.comparison import Comparison
 from ukernel.engines.limits import Reason
@@ -18,12 +19,25 @@ from ukernel.inputs.choices import InputChoice
 from ukernel.ir.errors import UkernelError
 from ukernel.ir.our_choices import INDEX_WIDTH, OurChoice, reversing
 from ukernel.ir.registry import OwnOps
+from ukernel.records import record
 from ukernel.semantics.behaviors import UndefinedBehavior
 
 # A reader is waiting to hear whether the verdict rests on a choice of ours.
 _SHARE_FOR_A_CHOICE = 1 / 8
 # With a choice reversed, a small pair may fork without end, as on a loop whose bound is any number.
-_SHARE_IF_SMALL, _FEW_INPUTS = 1 / 100, 5_000
+_SHARE_IF_SMALL, _FEW_INPUTS, _MANY_INPUTS = 1 / 100, 5_000, 500_000
+
+
+@record
+class _ForScalars(Budget):
+    """Their domains take far less than a budget to run, unless a reversed choice keeps forking."""
+
+    @property
+    def enumeration(self) -> int:
+        return super().enumeration // 4
+
+    def sampling(self, *programs: Executable) -> int:
+        return Budget(self.effort).sampling(*programs)
 
 
 def allow_rechecks(report: Report, inputs: InputChoice, rules: Rules) -> None:
@@ -48,10 +62,7 @@ def _change_without(
     """A clause that says how the outcome differs with this choice reversed, if it does."""
     if not _may_matter(choice, report):
         return None
-    domain = report._comparison.domain
-    is_small = report.method == "enumerate" and domain.is_scalar and domain.size <= _FEW_INPUTS
-    share = _SHARE_IF_SMALL if is_small else _SHARE_FOR_A_CHOICE
-    rules = replace(rules, budget=Budget(rules.budget.effort * share))
+    rules = replace(rules, budget=_budget_for(report, rules.budget.effort))
     # The user may have redefined an op since the check.
     own_ops = OwnOps({**report.source._own_ops, **report.target._own_ops})
     with reversing(choice), own_ops.in_force(), suppress(UkernelError):
@@ -59,6 +70,15 @@ def _change_without(
         afresh = Program._with_narrow_index if choice is INDEX_WIDTH else Program._without_plans
         return _change(report, afresh(report.source), afresh(report.target), inputs, rules)
     return None
+
+
+def _budget_for(report: Report, effort: float) -> Budget:
+    domain = report._comparison.domain
+    if report.method not in ("enumerate", "sample") or not domain.is_scalar:
+        return Budget(effort * _SHARE_FOR_A_CHOICE)
+    if domain.size <= _FEW_INPUTS:
+        return Budget(effort * _SHARE_IF_SMALL)
+    return (_ForScalars if domain.size <= _MANY_INPUTS else Budget)(effort * _SHARE_FOR_A_CHOICE)
 
 
 def _may_matter(choice: OurChoice, report: Report) -> bool:
