@@ -97,8 +97,9 @@ class Oracle:
             domain if is_whole else sample(domain.with_arguments(narrow), functions, _SAMPLE)
         )
         # An argument that only the target uses twice is also tried as a set of two numbers.
+        # Where the source makes choices, nearly every argument would be.
         names = {*needing_sets(source, target, domain)} - {*needing_sets(source, source, domain)}
-        if names and not found.witness:
+        if names and not found.witness and not source.makes_choices:
             pairs = with_pairs(domain, names)
             few = sample(pairs, functions, _SAMPLE // 8).arguments
             kept = (a if a.name not in names else _only_sets(pairs, a.name) for a in few)

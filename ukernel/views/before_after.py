@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ukernel.engines.enumerator.arrays import distinct
 from ukernel.engines.findings import BehaviorSet, PairedLoops
 from ukernel.engines.judge.comparison import BehaviorChanges, Comparison
 from ukernel.inputs.notation import Notation
@@ -113,7 +114,7 @@ def _rows(comparison: Comparison) -> Iterator[list[Cell]]:
     groups.sort(key=lambda members: _interest(changes[index[members[0]]]))
     for members in groups[:_MOST_GROUPS]:
         example = inputs.simplest(members)
-        is_uniform = len({keys[at] for at in np.unique(index[members]).tolist()}) == 1
+        is_uniform = len({keys[at] for at in distinct(index[members])}) == 1
         if changes[index[example]].is_unchanged and not is_uniform:
             others = [[amount(len(members), "other input")]]
             label = inputs.describe(members) if len(groups) == 1 else others

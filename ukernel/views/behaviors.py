@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from ukernel.engines.enumerator.arrays import Array
+from ukernel.engines.enumerator.arrays import Array, distinct
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.judge.survey import Survey
 from ukernel.inputs.arguments import CompoundArgument
@@ -151,7 +149,7 @@ def _rows(survey: Survey, picture: Document) -> Iterator[list[Cell]]:
             key=lambda members: _KINDS.index(kind_of(table.sets[table.index.flat[members[0]]]))
         )
     for members in groups[:_MOST_GROUPS]:
-        first, *others = np.unique(table.index.flat[members]).tolist()
+        first, *others = distinct(table.index.flat[members])
         behaviors = table.sets[first]
         if all(keys[other] == keys[first] for other in others):
             yield [inputs.describe(members), words.set_lines(behaviors, inputs.notation)]

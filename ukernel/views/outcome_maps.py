@@ -5,11 +5,10 @@ import zlib
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from html import escape
 
 import numpy as np
 
-from ukernel.engines.enumerator.arrays import Array
+from ukernel.engines.enumerator.arrays import Array, distinct
 from ukernel.engines.findings import BehaviorSet
 from ukernel.engines.judge.survey import Survey
 from ukernel.inputs.notation import Notation
@@ -183,7 +182,7 @@ def heat_map(down: PlotAxis, across: PlotAxis, index: Array, spots: Sequence[Spo
     """Numbers as shades of gray, and every other outcome as a colored texture."""
     canvas, heights, widths = Canvas(), down.sizes(256, 16), across.sizes(256, 46)
     cells = index.repeat(heights, 0).repeat(widths, 1)
-    used = [spots[at] for at in np.unique(index).tolist()]
+    used = [spots[at] for at in distinct(index)]
     numbers = [n for spot in used if spot.kind == "number" for n in spot.numbers] or [0]
     low, high = min(numbers), max(numbers)
     fractions = np.array([((s.numbers or [low])[0] - low) / max(1, high - low) for s in spots])
@@ -239,6 +238,8 @@ class Canvas:
         self, x: float, y: float, text: str, anchor: str = "middle", bold: bool = False
     ) -> None:
         style = f'text-anchor="{anchor}" font-weight="{"bold" if bold else "normal"}"'
+        from html import escape  # A terminal never needs it.
+
         words = escape(printable(text[:40]))
         self._elements.append(f'<text x="{x:g}" y="{y + 4:g}" {style}>{words}</text>')
 

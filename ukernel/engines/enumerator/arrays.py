@@ -9,9 +9,8 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+Array = np.ndarray[Any, np.dtype[Any]]
 
 NATIVE_DTYPES = {8: np.uint8, 16: np.uint16, 32: np.uint32, 64: np.uint64}
 
@@ -87,6 +86,12 @@ def group(keys: Sequence[Array]) -> tuple[Array, Array]:
     return first, table.take(packed)
 
 
+def distinct(values: Array) -> list[int]:
+    """In ascending order. `np.unique` would first import numpy.ma, which slows a cold start."""
+    flat = values.ravel()
+    return list(flat[group([flat])[0]].tolist())
+
+
 def by_group(rows: Array, groups: Array) -> list[Array]:
     """The rows of each group, from the group of each row."""
     return np.split(rows[np.argsort(groups, kind="stable")], np.cumsum(np.bincount(groups)))[:-1]
@@ -97,8 +102,8 @@ def _as_digits(key: Array) -> tuple[Array, int]:
     low, high = int(key.min()), int(key.max())
     if key.dtype != object and high - low < 1 << 24 and high < 1 << 62:
         return (key.astype(np.int64) - low if high > low else key), high - low + 1
-    distinct, inverse = np.unique(key, return_inverse=True)
-    return inverse.astype(np.int64, copy=False), len(distinct)
+    values, inverse = np.unique(key, return_inverse=True)
+    return inverse.astype(np.int64, copy=False), len(values)
 
 
 def repeat_rows(counts: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ An axis numbers the values of one argument, so that an array of indices can stan
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
 from math import prod
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.enumerator.algebra import ARRAYS
-from ukernel.engines.enumerator.arrays import Array, dtype_for
+from ukernel.engines.enumerator.arrays import Array, distinct, dtype_for, group
 from ukernel.engines.enumerator.outcomes import InternTables, Outcomes
 from ukernel.engines.enumerator.rows import Rows
 from ukernel.engines.enumerator.sets import Column, SetTable
@@ -87,8 +87,8 @@ class Axis:
         """The four numbers of `Domain.complexity`, as rows with a column for each index."""
         width = self.argument.width
         if width > 32 or isinstance(self.argument.type, FloatType):
-            distinct, inverse = np.unique(indices, return_inverse=True)
-            each = [domain.complexity([value]) for value in self.values(distinct)]
+            some, inverse = np.unique(indices, return_inverse=True)
+            each = [domain.complexity([value]) for value in self.values(some)]
             return np.array(each, float if width <= 64 else object).T[:, inverse]
         is_plain = indices < self.plain
         numbers = self._numbers(indices * is_plain).astype(np.int64) * is_plain
@@ -168,7 +168,7 @@ class CompoundAxis(Axis):
                 ranks[:, rows] = each.sum(axis=0)
                 ranks[2, rows] = each[:, 2].max(axis=0)
         # Listed values are ranked by their order, which has the most telling first.
-        for index in np.unique(indices[indices >= self.plain]).tolist():
+        for index in distinct(indices[indices >= self.plain]):
             place = index - self.plain
             special, undefined, _, _ = domain.complexity([self.argument.listed[place]])
             ranks[:, indices == index] = [[special], [undefined], [0], [place]]
@@ -233,14 +233,19 @@ class InputGrid:
 
     def simplest(self, inputs: Array) -> int:
         """The least of these inputs by `Domain.complexity`."""
-        if not self.axes:
-            return 0
-        places = zip(self.axes, self.indices(inputs), strict=True)
-        ranks = np.array([axis.ranks(indices, self.domain) for axis, indices in places])
+        if len(inputs) == 1:
+            return int(inputs[0])
+        # Each value of an argument is ranked once, and each criterion leaves fewer inputs.
+        ranks, places = [], []
+        for axis, indices in zip(self.axes, self.indices(inputs), strict=True):
+            first, inverse = group([indices])
+            ranks.append(axis.ranks(indices[first], self.domain))
+            places.append(inverse)
         for criterion in range(4):
-            key = ranks[:, criterion].max(0) if criterion == 2 else ranks[:, criterion].sum(0)
+            each = (own[criterion].take(at) for own, at in zip(ranks, places, strict=True))
+            key = reduce(np.maximum if criterion == 2 else np.add, each)
             least = np.flatnonzero(key == key.min())
-            inputs, ranks = inputs[least], ranks[:, :, least]
+            inputs, places = inputs[least], [at[least] for at in places]
         return int(inputs[0])
 
     def columns(self, store: InternTables, inputs: Array | None = None) -> list[Column | Known]:

@@ -8,7 +8,7 @@ from operator import or_
 import numpy as np
 
 from ukernel.engines.enumerator.algebra import ARRAYS
-from ukernel.engines.enumerator.arrays import Array, group
+from ukernel.engines.enumerator.arrays import Array, distinct, group
 from ukernel.engines.enumerator.cycles import retire_repeating_rows
 from ukernel.engines.enumerator.lifting import ub_reasons
 from ukernel.engines.enumerator.row_storage import RowStorage, TooManyRows
@@ -342,7 +342,7 @@ def _has_some_nans(rows: Rows, result: Column) -> Array:
     sets, width, tags = rows.store.sets, result.width, result.all_tags
     every = 2 * ((1 << width - 1) - 1 - infinity(width))
     found: Array = _is_nan(result.bits, width) & (tags == 0)
-    for tag in np.unique(tags[tags > 0]).tolist():
+    for tag in distinct(tags[tags > 0]):
         members = sets.picks(Column.filled(width, 1, tag=tag))
         found[tags == tag] = 0 < np.count_nonzero(_is_nan(members, width)) < every
     return found

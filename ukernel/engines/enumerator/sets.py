@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ukernel.engines.enumerator.arrays import Array, dtype_for, group, taken
+from ukernel.engines.enumerator.arrays import Array, distinct, dtype_for, group, taken
 from ukernel.inputs.samples import telling_numbers
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Cause, Number, Poison, Scalar, Undefined
@@ -22,6 +22,7 @@ from ukernel.semantics.values import Cause, Number, Poison, Scalar, Undefined
 MOST_MEMBERS = 1 << 16
 SAMPLE = 12
 _FEW_PAIRS = 1 << 18
+_MASKED, _FEW_ROWS = 5, 64
 TAG = np.int32
 
 
@@ -250,6 +251,17 @@ class SetTable:
 
     def gather(self, width: int, matrix: Array) -> Column:
         """The value whose numbers are those of each row of the matrix."""
+        if width <= _MASKED and len(matrix) > _FEW_ROWS:
+            return self._gather_distinct(width, matrix)
+        return self._gather_each(width, matrix)
+
+    def _gather_distinct(self, width: int, matrix: Array) -> Column:
+        """Narrow numbers make few different sets. A mask with a bit for each number tells which."""
+        masks = np.bitwise_or.reduce(np.uint32(1) << np.asfortranarray(matrix), axis=1)
+        first, inverse = group([masks])
+        return self._gather_each(width, matrix[first]).take(inverse)
+
+    def _gather_each(self, width: int, matrix: Array) -> Column:
         matrix = np.sort(matrix, axis=1, kind="stable")
         bits = matrix[:, 0].copy()
         several = np.flatnonzero(bits != matrix[:, -1])
@@ -301,7 +313,7 @@ class SetTable:
         if count <= _FEW_PAIRS and not described.any():
             pairs = self.picks(smaller)[:, :, None] == self.picks(larger)[:, None, :]
             return np.asarray(pairs.any(axis=2).all(axis=1))
-        for tag in np.unique(larger.all_tags[~described]).tolist():
+        for tag in distinct(larger.all_tags[~described]):
             rows = np.flatnonzero((larger.all_tags == tag) & ~described)
             members, picks = self._pool.members[tag], self.picks(smaller.take(rows))
             found = members[np.minimum(np.searchsorted(members, picks), len(members) - 1)]

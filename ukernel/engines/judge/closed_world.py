@@ -16,8 +16,9 @@ from ukernel.engines.enumerator.sets import MOST_MEMBERS
 from ukernel.engines.enumerator.table import tabulate
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding, Witness, with_causes
+from ukernel.engines.judge.structure import have_one_structure
 from ukernel.engines.limits import Limit, Reason, Remedy
-from ukernel.engines.partial_undef import with_any_set, with_every_set, with_pairs
+from ukernel.engines.partial_undef import largest_sets, with_any_set, with_every_set, with_pairs
 from ukernel.inputs.arguments import Argument, CompoundArgument
 from ukernel.inputs.domain import Domain
 from ukernel.inputs.samples import sample, sample_at_every_pointer, small_numbers
@@ -39,6 +40,8 @@ _SAMPLE, _FIRST_LOOK, _GLANCE = 1 << 11, 16, 64
 # A counterexample whose numbers have no greater magnitude than this needs no simplifying.
 _SMALL_NUMBER = 6
 _FEW_TRIPS = 10
+# Running one input with sets takes about as long as so many units of the solver.
+_SOLVING_PER_INPUT = 4
 
 
 def require_engine(engine: str) -> None:
@@ -76,25 +79,34 @@ class Judge:
 
     def decide_for_sets(self, names: Collection[str]) -> Finding:
         """These arguments are partly undefined. The others may be numbers, poison or undef."""
+        if have_one_structure(self.source, self.target):
+            return Finding("structure")
+        sizes = largest_sets(self.source, self.target, self.domain)
+        every = with_every_set(self.domain, {name: sizes[name] for name in names})
+        listed = replace(self, domain=every) if every else None
+        if not listed or not listed.is_affordable:
+            return self._fault_on_pairs(names) or self._solve_for_sets(names, self.budget.solving)
+        if listed._size > _MANY:
+            if fault := self._fault_on_pairs(names):
+                return fault
+            # The solver is mostly quicker, and gets about the time that running them would take.
+            work = min(listed._size * _SOLVING_PER_INPUT, self.budget.solving)
+            if not (found := self._solve_for_sets(names, work)).limit:
+                return found
+        found = listed.decide("enumerate")
+        if found.verdict != "refines" and (fault := self._fault_on_pairs(names)):
+            return fault
+        return self._solve_for_sets(names, self.budget.solving) if found.limit else found
+
+    def _fault_on_pairs(self, names: Collection[str]) -> Finding | None:
         pairs = with_pairs(self.domain, names)
         few = sample(pairs, self._functions, _SAMPLE // 4)
         few = few.with_arguments(map(_with_others, few.arguments, pairs.arguments))
         found = self._enumerate(few, self._sampling // 10) if few.size <= _MANY else None
-        if found and found.witness:
-            return self._confirmed(found)
-        every = with_every_set(self.domain, names)
-        listed = replace(self, domain=every) if every else None
-        if not listed or not listed.is_affordable:
-            return self._solve_for_sets(names)
-        # The solver is slow to unroll a loop, and cannot tell that one is endless.
-        if self.source.has_loops or self.target.has_loops or listed._size <= _MANY:
-            found = listed.decide("enumerate")
-            return self._solve_for_sets(names) if found.limit else found
-        found = self._solve_for_sets(names)
-        return listed.decide("enumerate") if found.limit else found
+        return self._confirmed(found) if found and found.witness else None
 
-    def _solve_for_sets(self, names: Collection[str]) -> Finding:
-        return self._confirmed(self._solve(with_any_set(self.domain, names), self.budget.solving))
+    def _solve_for_sets(self, names: Collection[str], work: int) -> Finding:
+        return self._confirmed(self._solve(with_any_set(self.domain, names), work))
 
     def glance(self, *, is_brief: bool = False) -> Finding:
         """Runs a small sample. Only a counterexample means anything; no proof comes of it."""
