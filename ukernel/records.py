@@ -52,7 +52,7 @@ class _LazyInit:
 def _init_of(cls: Any) -> Any:
     """As `dataclass` writes it, but it fills `__dict__` directly, which is twice as fast."""
     known: dict[str, Any] = {"__name__": cls.__module__, "MISSING": MISSING}
-    places, keywords, body = ["self"], [], ["_own = self.__dict__"]
+    places, keywords, body = ["self"], list[str](), ["_own = self.__dict__"]
     for each in fields(cls):
         name = parameter = value = each.name
         if each.default is not MISSING:

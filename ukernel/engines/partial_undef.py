@@ -73,7 +73,8 @@ def _picks_for_a_fault(plan: Plan, has_source_choices: bool) -> _Picks:
     jumps = ((at, jump) for node, at in plan.order.items() for jump in node.exit.jumps)
     in_loops = {each for at, jump in jumps for each in range(plan.order[jump.target], at + 1)}
     for node, at in plan.order.items():
-        for user in (*node.steps, node.exit):
+        users: list[steps.Step | steps.Exit] = [*node.steps, node.exit]
+        for user in users:
             if not (used := _together(picks, user.reads)):
                 continue
             match user:
