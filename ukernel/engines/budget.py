@@ -1,6 +1,11 @@
-"""Limits on work. They count steps and not seconds, so that every machine gives the same answer."""
+"""Limits on work. They count steps and not seconds, so that every machine gives the same answer.
 
-from collections.abc import Callable
+A `Budget` says what one attempt may take, and a `Meter` counts it. A check makes many attempts, so
+together they draw on one *allowance*.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -24,6 +29,11 @@ class Budget:
         if not isinstance(self.effort, int | float) or not 0 < self.effort <= 1e6:
             message = f"effort must be above 0 and at most 1000000, not {self.effort!r}."
             raise InvalidRequest(message)
+
+    @property
+    def total(self) -> int:
+        """For all the attempts of one check or one run, in the solver's units."""
+        return int(1.8e7 * self.effort)
 
     @property
     def enumeration(self) -> int:
@@ -80,3 +90,39 @@ class Meter:
     @property
     def left(self) -> int:
         return 0 if self.within and not self.within.left else max(0, self.limit - self.spent)
+
+
+# So many of the enumerator's units take as long as one of the solver's.
+ROWS_PER_UNIT = 200
+# An attempt leaves a part of the allowance to those after it. The last still get a crumb, which is
+# enough for an easy question.
+_MOST_FOR_ONE, _CRUMB = 0.85, 1 / 64
+_allowance: ContextVar[Meter | None] = ContextVar("allowance", default=None)
+
+
+@contextmanager
+def allowance(work: float) -> Iterator[Meter]:
+    """The attempts that are made meanwhile share so much work, in the solver's units."""
+    token = _allowance.set(meter := Meter(int(work)))
+    try:
+        yield meter
+    finally:
+        _allowance.reset(token)
+
+
+def affordable(work: int, per_unit: int = 1) -> int:
+    """As much of this work as one attempt may have now."""
+    if (whole := _allowance.get()) is None:
+        return work
+    return min(work, int(per_unit * max(whole.left * _MOST_FOR_ONE, whole.limit * _CRUMB)))
+
+
+@contextmanager
+def attempt(work: int, per_unit: int = 1) -> Iterator[Meter]:
+    """A meter for what is affordable of this work. What it counts is taken from the allowance."""
+    meter = Meter(affordable(work, per_unit))
+    try:
+        yield meter
+    finally:
+        if whole := _allowance.get():
+            whole.spend(meter.spent // per_unit)

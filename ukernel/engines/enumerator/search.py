@@ -11,7 +11,7 @@ from operator import and_
 
 import numpy as np
 
-from ukernel.engines.budget import Budget, Meter, progress
+from ukernel.engines.budget import ROWS_PER_UNIT, Budget, Meter, attempt, progress
 from ukernel.engines.enumerator.arrays import Array, group, repeat_rows
 from ukernel.engines.enumerator.batches import Batch, Batches, ReducedDomain
 from ukernel.engines.enumerator.outcomes import EndedRows, InternTables, Outcomes
@@ -34,7 +34,14 @@ def search(
     source: Executable, target: Executable, domain: Domain, budget: Budget, work: int
 ) -> Finding:
     """The simplest counterexample, a proof that there is none, or the limit that was reached."""
-    meters, reduced = [Meter(work), Meter(work)], ReducedDomain.of(domain, [source, target])
+    with attempt(work, ROWS_PER_UNIT) as ours, attempt(work, ROWS_PER_UNIT) as theirs:
+        return _search(source, target, domain, budget, [ours, theirs])
+
+
+def _search(
+    source: Executable, target: Executable, domain: Domain, budget: Budget, meters: list[Meter]
+) -> Finding:
+    reduced, work = ReducedDomain.of(domain, [source, target]), meters[0].limit
     witnesses: list[Witness] = []
     limit, covered, with_ub, depth, size = None, 0, 0, 0, reduced.domain.size
     may_hide_ub = False

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ukernel.engines.budget import Budget, Meter, progress
+from ukernel.engines.budget import ROWS_PER_UNIT, Budget, Meter, attempt, progress
 from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.grid import InputGrid, run_rows
 from ukernel.engines.enumerator.outcomes import InternTables, Outcomes
@@ -53,7 +53,14 @@ class BehaviorTable:
 
 
 def tabulate(executable: Executable, domain: Domain, budget: Budget, work: int) -> BehaviorTable:
-    whole, meter, covered = InputGrid.whole(domain), Meter(work), 0
+    with attempt(work, ROWS_PER_UNIT) as meter:
+        return _tabulate(executable, domain, budget, meter)
+
+
+def _tabulate(
+    executable: Executable, domain: Domain, budget: Budget, meter: Meter
+) -> BehaviorTable:
+    whole, covered = InputGrid.whole(domain), 0
     table = BehaviorTable(whole, np.zeros(whole.shape, np.int32), [])
 
     def run(grids: Iterable[InputGrid]) -> Iterator[tuple[InputGrid, Outcomes]]:

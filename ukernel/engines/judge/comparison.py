@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations, islice
 
-from ukernel.engines.budget import Budget
+from ukernel.engines.budget import Budget, allowance
 from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.table import tabulate
 from ukernel.engines.executable import Executable
@@ -25,6 +25,9 @@ from ukernel.semantics.values import Number, Undefined, from_numbers
 
 _MOST_TRIED = 256
 _MOST_CHOICES = 64
+# Each part of a report has an allowance of its own, so that it is the same whichever is read first.
+_FOR_A_TABLE, _FOR_NEEDS = 1 / 5, 2 / 5
+_LEAST_SPARE = 1 / 4
 
 
 @dataclass
@@ -93,6 +96,8 @@ class Comparison:
     # The other groups that were searched, if the check ran on lanes and was free to choose.
     others: OtherGroups | None = None
     recheck: Recheck | None = None
+    # The part of the budget's total that the verdict has left for the report.
+    spare: float = 1
 
     @cached_property
     def surveys(self) -> tuple[Survey, Survey]:
@@ -106,7 +111,8 @@ class Comparison:
             values = self.finding.witness.input.values()
             pairs = zip(shown.arguments, values, strict=True)
             shown = shown.with_arguments(argument.including(value) for argument, value in pairs)
-        source, target = (Survey(side, self.domain, shown, self.budget, engine) for side in sides)
+        share = max(self.spare, _LEAST_SPARE) * _FOR_A_TABLE
+        source, target = (Survey(side, domain, shown, self.budget, engine, share) for side in sides)
         return source, target
 
     @cached_property
@@ -139,7 +145,8 @@ class Comparison:
         """What unusual thing the fault needs. Finding out may take further checks."""
         if self.finding.needs or not self.recheck:
             return self.finding.needs
-        return needs_of(self.domain, self.finding, self.recheck)
+        with allowance(self.budget.total * max(self.spare, _LEAST_SPARE) * _FOR_NEEDS):
+            return needs_of(self.domain, self.finding, self.recheck)
 
     @cached_property
     def point(self) -> Behavior:

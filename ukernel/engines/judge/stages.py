@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from ukernel.engines.budget import Budget
+from ukernel.engines.budget import Budget, allowance
 from ukernel.engines.executable import Executable, shared_domain
 from ukernel.engines.findings import Finding, Need
 from ukernel.engines.judge.comparison import Comparison
@@ -34,7 +34,7 @@ def judge_pair(
     # One comparison searches that world for a counterexample or a proof. Where fast-math flags
     # allow rewrites, it takes a lower and an upper bound on what the float ops may give.
     compare = partial(within_fast_math_bounds, partial(compare_static_loops, world))
-    with within_means():
+    with within_means(), allowance(budget.total) as meter:
         # 2. See whether the two are one program, written in two ways.
         if engine == "auto" and settled_by_structure(source, target, world.domain):
             return _by_structure(world, source, target, budget)
@@ -47,7 +47,8 @@ def judge_pair(
         if final.finding.limit and engine == "auto" and have_one_structure(source, target):
             return _by_structure(world, source, target, budget)
     # 6. Once the report is read, find out whether the fault needs poison, undef or the like.
-    return replace(final, recheck=partial(_recheck, world, usual.source, usual.target, budget))
+    recheck = partial(_recheck, world, usual.source, usual.target, budget)
+    return replace(final, recheck=recheck, spare=meter.left / max(1, meter.limit))
 
 
 def _by_structure(

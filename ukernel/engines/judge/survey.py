@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ukernel.engines.budget import Budget
+from ukernel.engines.budget import Budget, affordable, allowance
 from ukernel.engines.enumerator.arrays import Array
 from ukernel.engines.enumerator.grid import InputGrid
 from ukernel.engines.enumerator.table import BehaviorTable, tabulate
@@ -53,6 +53,8 @@ class Survey:
     shown: Domain
     budget: Budget
     engine: str
+    # The part of the budget's total that the table may take.
+    share: float = 2 / 3
 
     @property
     def is_sample(self) -> bool:
@@ -61,19 +63,20 @@ class Survey:
     @cached_property
     def table(self) -> BehaviorTable:
         work = self.budget.sampling(self.executable) if self.is_sample else self.budget.enumeration
-        return self._tabulate(self.shown, work)
+        with allowance(self.budget.total * self.share):
+            return self._tabulate(self.shown, work)
 
     def at(self, input: Input) -> BehaviorSet:
         if "table" in vars(self) and (found := self.table.at(input)) is not None and found.is_exact:
             return found
-        table = self._tabulate(self.domain.only(input), self.budget.enumeration)
-        return table.sets_in_use[0]
+        with allowance(self.budget.total):
+            return self._tabulate(self.domain.only(input), self.budget.enumeration).sets_in_use[0]
 
     def _tabulate(self, domain: Domain, work: int) -> BehaviorTable:
         """Enumerates first. Inputs that this leaves incomplete get a second try by themselves."""
         if self.engine == "solve":
             grid = InputGrid.whole(domain)
-            sets = [self._describe(grid.input(at), grid.size) for at in range(grid.size)]
+            sets = [self._describe(grid.input(at), grid.size - at) for at in range(grid.size)]
             return BehaviorTable(grid, np.arange(grid.size).reshape(grid.shape), sets)
         table = tabulate(self.executable, domain, self.budget, work)
         starved = _inputs_in_need(table, Remedy.MORE_EFFORT)
@@ -83,8 +86,8 @@ class Survey:
         inputs = _inputs_in_need(table, Remedy.SOLVER)[:_MOST_DESCRIBED].tolist()
         # The choices of a wide group take the solver a second for each input.
         is_wide = (self.executable.semantics.lanes or 0) > 8 and table.grid.size > 1
-        for index in inputs if self.engine == "auto" and not is_wide else ():
-            if described := self._describe(table.grid.input(index), len(inputs)):
+        for done, index in enumerate(inputs if self.engine == "auto" and not is_wide else ()):
+            if described := self._describe(table.grid.input(index), len(inputs) - done):
                 table.put(index, described)
         return table
 
@@ -99,10 +102,11 @@ class Survey:
                 return
             table.put(index, found)
 
-    def _describe(self, input: Input, sharing_the_budget: int) -> BehaviorSet:
+    def _describe(self, input: Input, inputs_left: int) -> BehaviorSet:
         from ukernel.engines.solver.describe import describe  # Z3 is loaded only when needed.
 
-        work = self.budget.solving // min(2 * sharing_the_budget, _MOST_DESCRIBED)
+        # Most inputs are easy, and so a hard one may have more than its even share.
+        work = affordable(self.budget.solving // 2) // (1 + min(inputs_left, _MOST_DESCRIBED) // 4)
         return describe(self.executable, self.domain.only(input), self.budget, work)
 
 

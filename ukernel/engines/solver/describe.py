@@ -265,12 +265,14 @@ class _Images:
         """Seeded picks find most members of a small set at little cost, and the solver the rest."""
         variables, random = variables_in(z3.And(condition, term == term + 1)), Random(0)
         found: set[int] = set()
+        widths = [variable.size() for variable in variables]
         for tries in count():
+            self.oracle.require_budget()
             if len(found) > _MOST_LISTED:
                 return None
             if tries > 8 * len(found) + 64:
                 break
-            picks = [self.terms.constant(random.getrandbits(v.size()), v.size()) for v in variables]
+            picks = [self.terms.constant(random.getrandbits(width), width) for width in widths]
             if z3.is_true(z3.simplify(substitute(condition, variables, picks))):
                 found.add(z3.simplify(substitute(term, variables, picks)).as_long())
         is_new = self.terms.all(term != number for number in found)

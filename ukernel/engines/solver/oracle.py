@@ -23,7 +23,7 @@ from typing import TypeVar
 
 import z3
 
-from ukernel.engines.budget import Budget, Meter, progress
+from ukernel.engines.budget import Budget, Meter, attempt, progress
 from ukernel.engines.solver.abstraction import abstracted
 from ukernel.engines.solver.circuits import Circuits
 from ukernel.engines.solver.int_blasting import int_blasted
@@ -46,6 +46,8 @@ _Answer = TypeVar("_Answer")
 
 # What a question costs however easy it is, in Z3's resource units.
 _QUESTION_COST = 5_000
+# What it costs to make a context and to free it.
+_CONTEXT_COST = 30_000
 # What it costs each time that Python turns to Z3, as to make a term, read one or free one.
 _CALL_COST = 8
 # Z3's own count pays for a small circuit. Each further gate costs this much to build and to free.
@@ -84,19 +86,20 @@ class _MeteredContext(z3.Context):  # type: ignore[misc]
 class Oracle:
     """Has a Z3 context to itself, so that no answer depends on earlier questions of others."""
 
-    def __init__(self, budget: int) -> None:
-        self.meter = Meter(budget)
+    def __init__(self, meter: Meter) -> None:
+        self.meter = meter
         self.context = _MeteredContext(self.meter)
         # Python may free a term in one thread while Z3 works in another.
         z3.Z3_enable_concurrent_dec_ref(self.context.ref())
         self.terms = Terms(self.context)
-        self._budget = budget
+        self._budget = max(1, meter.limit)
         self._circuits = Circuits(self.context)
-        effort = max(1, budget / Budget().solving)
+        effort = max(1, meter.limit / Budget().solving)
         self._most_gates = _MOST_GATES * effort
         self._megabytes = (z3.Z3_get_estimated_alloc_size() >> 20) + int(_MEGABYTES * effort)
         self._has_quantifiers = quantified = z3.Probe("has-quantifiers", self.context)
-        plain = z3.Cond(z3.Probe("is-qfbv", self.context), "qfbv", "qffpbv", self.context)
+        self._is_plain = z3.Probe("is-qfbv", self.context)
+        plain = z3.Cond(self._is_plain, "qfbv", "qffpbv", self.context)
         self._tactic = z3.Cond(quantified, "bv", plain, self.context)
         # This one reasons about whole numbers before it turns to their bits.
         steps = "simplify", "propagate-values", "solve-eqs", "smt"
@@ -207,7 +210,13 @@ class Oracle:
             return None
         if (guess := self._lucky_guess(formula)) is not None:
             return guess
-        if self.meter.left > 4 * _EASY or not self._can_build(self._gates_in(formula)):
+        has_time = self.meter.left > 4 * _EASY
+        is_plain = not self._functions and self._is_plain(formula)
+        if is_plain:
+            # The tactic for circuits takes several milliseconds however easy the question is.
+            with suppress(Undecided), self.at_most(min(_EASY // 2, self.meter.left // 3)):
+                return self._solve(formula, self._by_congruence)
+        if has_time or not self._can_build(self._gates_in(formula)):
             with suppress(Undecided), self.at_most(_EASY):
                 return self._solve(formula, self._by_congruence if self._functions else None)
             if selectors := occurring(list(self._ways), formula):
@@ -222,7 +231,7 @@ class Oracle:
                         return None
                     if holds_in(guess := whole.suggested_by(model), formula):
                         return guess
-            with suppress(Undecided), self.at_most(self.meter.left // 4):
+            with suppress(Undecided), self.at_most(self.meter.left // 3):
                 simpler = abstracted(as_written, self.terms, self.meter)
                 if simpler is not None and self._solve(simpler, self._by_equalities) is None:
                     return None
@@ -344,16 +353,21 @@ def _count(solver: z3.Solver, *names: str) -> int:
 
 def consult(budget: int, ask: Callable[[Oracle], _Answer]) -> _Answer:
     """Lend an oracle to `ask`, whose answer must hold no term. All use of Z3 goes through here."""
-    with safe_interrupts(), _memory_returned():
+    with attempt(budget) as meter, safe_interrupts(), _memory_returned() as contexts:
         try:
-            return _ask_new_oracle(budget, ask)
-        except KeyboardInterrupt as interrupt:
-            forget_frames(interrupt)
+            return _ask_new_oracle(meter, ask, contexts)
+        except (KeyboardInterrupt, Undecided) as stop:
+            forget_frames(stop)  # They hold terms.
             raise
+        finally:
+            meter.spend(_CONTEXT_COST)
 
 
-def _ask_new_oracle(budget: int, ask: Callable[[Oracle], _Answer]) -> _Answer:
-    oracle = Oracle(budget)
+def _ask_new_oracle(
+    meter: Meter, ask: Callable[[Oracle], _Answer], contexts: list[z3.Context]
+) -> _Answer:
+    oracle = Oracle(meter)
+    contexts.append(oracle.context)
     with _canceled_by_interrupt(oracle.context):
         return ask(oracle)
 
@@ -404,17 +418,20 @@ def _canceled_by_interrupt(context: z3.Context) -> Iterator[None]:
 
 
 @contextmanager
-def _memory_returned() -> Iterator[None]:
+def _memory_returned() -> Iterator[list[z3.Context]]:
     """One term in a cycle of garbage keeps its context, and all that Z3 built there.
 
     With the collector paused meanwhile, all such garbage is young, and so is quick to collect.
+    A context that is put in the list outlives its terms, which makes it far quicker to free.
     """
     started, held, was_enabled = time.monotonic(), z3.Z3_get_estimated_alloc_size(), gc.isenabled()
     gc.disable()
+    contexts: list[z3.Context] = []
     try:
-        yield
+        yield contexts
     finally:
         gc.collect(0)
+        contexts.clear()
         if was_enabled:
             gc.enable()
         if z3.Z3_get_estimated_alloc_size() > held + _WORTH_COLLECTING:
