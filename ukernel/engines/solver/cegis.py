@@ -13,14 +13,23 @@ every guess. If there is none, the claim is proved. If there is one, a second qu
 numbers answer it. If none do it is a real counterexample, and otherwise they suggest a new guess.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
 import z3
 
 from ukernel.engines.solver.oracle import Oracle, Undecided
-from ukernel.engines.solver.terms import Formula, Term, number_in, same, substitute, value_in
+from ukernel.engines.solver.terms import (
+    Formula,
+    Term,
+    holds_in,
+    number_in,
+    same,
+    substitute,
+    value_in,
+)
 
 # For a variable of the defender, the terms to try for it: the likeliest first, then more and more.
 Candidates = Callable[[Term], Sequence[Sequence[Term]]]
@@ -83,6 +92,8 @@ class Game:
         self.is_staged = bool(claim.early and claim.revealed)
         self.lines: dict[tuple[int, ...], _Line] = {}
         self.guesses: list[Sequence[Term]] = []
+        # Guesses that are made, one by one, only once those before them have been beaten.
+        self.reserve: Iterator[Sequence[Term]] = iter(())
         self.examples: list[z3.ModelRef] = []
         self.selectors = dict(claim.selectors)
         self._latest: dict[int, Term] = {}
@@ -109,19 +120,22 @@ class Game:
         beaten = [formula for line in self.lines.values() for formula in line.beaten]
         return beaten or [z3.Not(self.claim.formula)]
 
-    def play(self, *constraints: Formula) -> Win | None:
+    def play(self, *constraints: Formula, rounds: int = _ROUNDS) -> Win | None:
         """How the challenger wins within the constraints, or None if the claim holds there."""
         claim = self.claim
-        for _ in range(_ROUNDS):
+        for _ in range(rounds):
             if (model := self.challenge(*constraints)) is None:
                 return None
+            if (moves := next(self.reserve, None)) is not None:
+                self.guess(moves)
+                continue
             if not claim.early and not claim.late:
                 return Win(model, [claim.revealed])
             lines = self.lines.values() if self.is_staged else ()
             win = Win(model, [claim.revealed, *(line.revealed for line in lines)])
             for variable in chain(claim.given, *win.revelations):
                 value_in(model, variable)  # This gives it a value for good if it had none.
-            if not self._learn_from(win):
+            if not self._learn_from(win := self._with_fewer_sets(win, constraints)):
                 return self._with_fewest_revelations(win)
         raise Undecided
 
@@ -133,34 +147,55 @@ class Game:
                 return win
         return None
 
-    def members(self, win: Win, *kinds: Hashable) -> list[int]:
-        """The values of the challenger's selectors, for sets of these kinds or else of all."""
+    def members(self, win: Win) -> dict[Hashable, list[int]]:
+        """For each kind of set, 0 and the values of the challenger's selectors."""
+        by_kind = self._selectors_of(win)
+        numbers = {
+            kind: {number_in(win.model, selector) for selector in by_kind.get(kind, ())}
+            for kind in self.selectors.values()
+        }
+        return {kind: sorted({0, *own}) for kind, own in numbers.items()}
+
+    def _selectors_of(self, win: Win) -> dict[Hashable, list[Term]]:
         moves = [(move, move) for move in self.claim.given]
         for revelation in win.revelations:
             moves += zip(self.claim.revealed, revelation, strict=True)
-        ids = {id for id, kind in self.selectors.items() if not kinds or kind in kinds}
-        return sorted({0, *(number_in(win.model, own) for v, own in moves if v.get_id() in ids)})
+        by_kind = defaultdict(list)
+        for variable, own in moves:
+            if variable.get_id() in self.selectors:
+                by_kind[self.selectors[variable.get_id()]].append(own)
+        return by_kind
+
+    def _with_fewer_sets(self, win: Win, constraints: Sequence[Formula]) -> Win:
+        """The same challenge, with one member in each kind of set that needs no more.
+
+        A spare member often lets the source be UB, and that answer teaches nothing.
+        """
+        terms = self.oracle.terms
+        is_lost = terms.all([self.claim.assumptions, *constraints, *self._guesses_beaten])
+        for selectors in self._selectors_of(win).values():
+            if any(number_in(win.model, selector) for selector in selectors):
+                model = win.model.translate(self.oracle.context)
+                for selector in selectors:
+                    model.update_value(selector, terms.constant(0, selector.size()))
+                win = Win(model, win.revelations) if holds_in(model, is_lost) else win
+        return win
 
     def _select_members(self, moves: Sequence[Term]) -> list[Formula]:
+        terms = self.oracle.terms
         return [
-            self.oracle.terms.any(move == n for n in self._members[self.selectors[move.get_id()]])
+            terms.any(
+                terms.equals(move, terms.constant(member, move.size()))
+                for member in self._members[self.selectors[move.get_id()]]
+            )
             for move in moves
             if move.get_id() in self.selectors
         ]
 
     def _learn_from(self, win: Win) -> bool:
-        """Add a guess that answers this challenge. False if there is none.
-
-        A selector first tries those of its own kind of set, since other values work only by luck.
-        """
-        kinds = set(self.selectors.values())
-        own = {kind: self.members(win, kind) for kind in kinds}
-        every = dict.fromkeys(kinds, self.members(win))
-        for members in [own] if own == every else [own, every]:
-            self._members = members
-            if self._learn_in_stages(win) if self.is_staged else self._learn(win.model):
-                return True
-        return False
+        """Add a guess that answers this challenge. False if there is none."""
+        self._members = self.members(win)
+        return self._learn_in_stages(win) if self.is_staged else self._learn(win.model)
 
     def views(self, win: Win) -> list[z3.ModelRef]:
         """For each revelation, the model with that in place of `revealed`."""
@@ -311,25 +346,52 @@ class Game:
         if repairs:
             latest = (self._latest[variable.get_id()] for variable in variables)
             options = [[move, *others] for move, others in zip(latest, options, strict=True)]
+        values = _Values([model for model, _ in examples])
+        options = [values.one_of_each(choices) for choices in options]
         context = self.oracle.context
         selectors = [z3.BitVec(f"which {index}", 8, context) for index in range(len(variables))]
-        formulas = [z3.ULT(s, len(o)) for s, o in zip(selectors, options, strict=True)]
-        for model, formula in examples:
+        is_taken = [
+            [terms.equals(selector, terms.constant(index, 8)) for index in range(len(choices))]
+            for selector, choices in zip(selectors, options, strict=True)
+        ]
+        formulas = list(map(terms.any, is_taken))
+        for at, (_, formula) in enumerate(examples):
             chosen = []
-            for selector, choices in zip(selectors, options, strict=True):
-                term = value_in(model, choices[0])
-                for index, choice in enumerate(choices[1:], 1):
-                    term = terms.if_else(selector == index, value_in(model, choice), term)
+            for tests, choices in zip(is_taken, options, strict=True):
+                term = values.of(choices[0])[at]
+                for test, choice in zip(tests[1:], choices[1:], strict=True):
+                    term = terms.if_else(test, values.of(choice)[at], term)
                 chosen.append(term)
             formulas.append(substitute(formula, variables, chosen))
+        wishes = [tests[0] for tests in is_taken if tests[1:]] if repairs else []
         try:
             with self.oracle.at_most(self.oracle.meter.left // 8):
                 found = self.oracle.model(*formulas)
-                if found is not None and repairs:
-                    kept = self.oracle.most_of([s == 0 for s in selectors], terms.all(formulas))
+                if found is not None and not holds_in(found, terms.all(wishes)):
+                    kept = self.oracle.most_of(wishes, terms.all(formulas))
                     found = self.oracle.model(*formulas, *kept)
         except Undecided:
             return None
         if found is None:
             return None
         return [choices[number_in(found, s)] for s, choices in zip(selectors, options, strict=True)]
+
+
+@dataclass
+class _Values:
+    """What terms come to in some models."""
+
+    models: Sequence[z3.ModelRef]
+    _known: dict[int, list[Term]] = field(default_factory=dict)
+
+    def of(self, term: Term) -> list[Term]:
+        if (id := term.get_id()) not in self._known:
+            self._known[id] = [value_in(model, term) for model in self.models]
+        return self._known[id]
+
+    def one_of_each(self, terms: Sequence[Term]) -> list[Term]:
+        """Of those that the models cannot tell apart, only the first."""
+        first: dict[tuple[int, ...], Term] = {}
+        for term in terms:
+            first.setdefault(tuple(value.ast.value for value in self.of(term)), term)
+        return list(first.values())

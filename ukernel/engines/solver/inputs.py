@@ -1,6 +1,6 @@
 """A domain of inputs as variables, and a run of a program on them."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 
 import z3
@@ -38,8 +38,10 @@ class SymbolicInput:
         self.inputs: list[SolverValue] = []
         # Whether some value may be any undefined set.
         self.has_sets = False
-        # The picks that make up each of those in a counterexample.
-        self.members: Sequence[int] = (0,)
+        # For each argument that may, the function from a pick to a member of its set.
+        self.sets: dict[Hashable, z3.FuncDeclRef] = {}
+        # For each kind of set, the picks that make it up in a counterexample. The default is 0.
+        self.members: Mapping[Hashable, Sequence[int]] = {}
         self._readers: list[Callable[[z3.ModelRef], Datum]] = []
         for place, argument in enumerate(domain.arguments):
             if isinstance(argument, CompoundArgument):
@@ -52,6 +54,11 @@ class SymbolicInput:
     @property
     def may_be_undefined(self) -> bool:
         return self.has_sets or any(each.picks for each in self.inputs)
+
+    def may_pick(self, pick: Term, number: int) -> bool:
+        """Whether the pick may be this number in a counterexample."""
+        origin = self.trails[pick.get_id()][0]
+        return not isinstance(origin, Member) or number in self.members.get(origin.of, [0])
 
     def assume(self, *facts: Formula) -> None:
         self.assumptions = self.oracle.terms.all([self.assumptions, *facts])
@@ -87,6 +94,7 @@ class SymbolicInput:
             elif isinstance(other, AnySet):
                 # Whichever set it is, it is the image of some function.
                 members = self.oracle.function("members", [MEMBER], width)
+                self.sets[Member(place)] = members
                 pick, self.has_sets = self._pick(MEMBER, Member(place)), True
                 symbol = SolverValue(members(pick), symbol.poison, (pick,))
             elif isinstance(other, Undefined):
@@ -101,7 +109,8 @@ class SymbolicInput:
             held = (values.scalars_of(other)[0] for other, flag in pairs if holds_in(model, flag))
             value = next(held, Number(number_in(model, number), width))
             if isinstance(value, AnySet):
-                each = (members(terms.constant(pick, MEMBER)) for pick in self.members)
+                picks = self.members.get(place, [0])
+                each = (members(terms.constant(pick, MEMBER)) for pick in picks)
                 numbers = Numbers.of(width, (number_in(model, term) for term in each))
                 value = values.from_numbers(numbers)
             return values.typed(value, argument.type)

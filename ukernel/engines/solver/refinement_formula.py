@@ -114,7 +114,11 @@ def _before_ub(
 
 
 def refinement_game(
-    source: Run, target: Run, unknowns: SymbolicInput, benefit_of_doubt: bool
+    source: Run,
+    target: Run,
+    unknowns: SymbolicInput,
+    benefit_of_doubt: bool,
+    is_hasty: bool = False,
 ) -> Game:
     terms = unknowns.oracle.terms
     rules = _Rules(terms, benefit_of_doubt)
@@ -122,14 +126,15 @@ def refinement_game(
     formula = terms.all([formula, *map(rules.holds, source.obligations)])
     formula = unknowns.with_choices_made_well(formula)
     picks = [*target.choices, *target.tested.values()]
-    return _game(formula, picks, target.seen, source, unknowns, rules.pairs, rules.parts)
+    guesser = _guesser(formula, picks, target.seen, source, unknowns, rules.pairs, rules.parts)
+    return guesser.game(is_hasty)
 
 
 def always_ub_game(source: Run, unknowns: SymbolicInput) -> Game:
-    return _game(source.ub_condition, [], [], source, unknowns, [])
+    return _guesser(source.ub_condition, [], [], source, unknowns, []).game()
 
 
-def _game(
+def _guesser(
     formula: Formula,
     chosen: Sequence[Term],
     revealed: Sequence[Term],
@@ -137,7 +142,7 @@ def _game(
     unknowns: SymbolicInput,
     pairs: Sequence[tuple[Term, Term]],
     parts: Sequence[Formula] = (),
-) -> Game:
+) -> SkolemCandidates:
     """The target's picks are `chosen` as it runs, or `revealed` to whoever sees its results."""
     # A test for UB may wait for what is revealed: its picks matter only where they make it UB.
     late = [*source.seen, *source.tested.values()]
@@ -152,7 +157,8 @@ def _game(
     selectors = {id: t[0].of for id, t in unknowns.trails.items() if isinstance(t[0], Member)}
     moves = given, used(source.choices), used(revealed), used(late)
     claim = Claim(unknowns.assumptions, formula, *moves, parts, used(source.seen), selectors)
-    return SkolemCandidates(claim, unknowns.oracle, pairs, unknowns.trails, source.hints).game()
+    trails, sets = unknowns.trails, unknowns.sets
+    return SkolemCandidates(claim, unknowns.oracle, pairs, trails, source.hints, sets)
 
 
 def _merged(outcomes: Sequence[Outcome], terms: Terms) -> list[Outcome]:

@@ -47,7 +47,8 @@ def search(
     """`depth_seen` is how many iterations or nested calls the source is known to reach."""
 
     def ask(oracle: Oracle) -> Finding:
-        cases = [partial(SymbolicInput, case, oracle) for case in _cases_of(domain)]
+        has_loops = source.has_loops or target.has_loops
+        cases = [partial(SymbolicInput, case, oracle) for case in _cases_of(domain, has_loops)]
         return Search(source, target, budget, oracle, depth_seen).over(cases)
 
     return consult(work, ask)
@@ -186,7 +187,7 @@ def _with_trips_covered(limit: Limit, trips: int, without_undef: int) -> Limit:
 # Case splitting: a domain is cut into cases, each an easier question than the whole
 
 
-def _cases_of(domain: Domain) -> Iterator[Domain]:
+def _cases_of(domain: Domain, has_loops: bool) -> Iterator[Domain]:
     """Domains that together cover this one, from plain numbers to undefined values.
 
     Each is easier to ask about than the whole, and a fault shows first in the simplest.
@@ -202,8 +203,9 @@ def _cases_of(domain: Domain) -> Iterator[Domain]:
         yield from _placements(domain) if defined != domain else []
         return
     plain = defined.with_arguments(argument.without(Poison) for argument in defined.arguments)
-    # With memory, each case is slow to write down, however easy it is to decide.
-    first = [defined] if domain.buffers else [plain, defined]
+    # A proof has to cover poison anyway, so to ask without it first pays only where a loop makes
+    # poison dear. With memory, each case is slow to write down, however easy it is to decide.
+    first = [plain, defined] if has_loops and not domain.buffers else [defined]
     yield from (case for case in dict.fromkeys(first) if case.size)
     ways = list(map(_ways_to_be, domain.arguments, defined.arguments))
     if prod(map(len, ways)) > _MOST_CASES:

@@ -15,7 +15,7 @@ import z3
 
 from ukernel.engines.solver.cegis import Claim, Game
 from ukernel.engines.solver.oracle import Oracle
-from ukernel.engines.solver.runs import NAN, PASSES_ON, Member, Trail
+from ukernel.engines.solver.runs import MEMBER, NAN, PASSES_ON, Member, Trail
 from ukernel.engines.solver.terms import Term, arms, occurring, same, substitute, subterms
 from ukernel.ir.floats import FRACTION_BITS
 from ukernel.semantics.bits import Bits
@@ -26,6 +26,7 @@ from ukernel.semantics.machine import extremes
 _COMMUTATIVE = {getattr(z3, f"Z3_OP_{name}") for name in ("BADD", "BMUL", "BAND", "BOR", "BXOR")}
 _MOST_OPTIONS = 48
 _MOST_ASSIGNMENTS = 64
+_FEW_USES = 3
 
 # Picks are *kin* if they began at the same place, such as one argument, and have one width.
 _Kin = tuple[Hashable, int]
@@ -40,6 +41,8 @@ class SkolemCandidates:
     pairs: Sequence[tuple[Term, Term]]
     trails: dict[int, Trail]
     hints: Mapping[int, Sequence[Term]] = field(default_factory=dict)
+    # For each argument that may be any set, the function from a selector to a member.
+    sets: Mapping[Hashable, z3.FuncDeclRef] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         claim, self.terms = self.claim, self.oracle.terms
@@ -50,19 +53,47 @@ class SkolemCandidates:
                 self.theirs[self._kin(variable)].append(variable)
         self._tiers: dict[_Kin, list[list[Term]]] = {}
 
-    def game(self) -> Game:
+    def game(self, is_hasty: bool = False) -> Game:
+        """A hasty game opens with the match by value, which proves most pairs that are right."""
         game = Game(self.claim, self.oracle, self.candidates)
-        for moves in self._first_guesses() if self.ours else ():
+        if not self.ours:
+            return game
+        first = self._complete(self._match_values() if self.claim.selectors else {})
+        game.guess(first)
+        for moves in self._other_way(first):
             game.guess(moves)
-            if game.is_plainly_won:
-                break
+        later = self._later_guesses(first)
+        if is_hasty:
+            game.reserve = later
+        while not (is_hasty or game.is_plainly_won) and (further := next(later, None)):
+            game.guess(further)
         return game
 
-    def _first_guesses(self) -> Iterator[Sequence[Term]]:
-        yield self._complete(self._match_values() if self.claim.selectors else {})
-        yield (moves := self._complete(self._match_shapes()))
+    def _other_way(self, moves: Sequence[Term]) -> Iterator[Sequence[Term]]:
+        """A frozen condition that the target lacks has to go whichever way the target goes."""
+        blind = [
+            self._kin(variable) == ("poison", 1) and z3.is_bv_value(move)
+            for variable, move in zip(self.ours, moves, strict=True)
+        ]
+        if any(blind):
+            pairs = zip(blind, moves, strict=True)
+            yield [self.terms.one if is_blind else move for is_blind, move in pairs]
+
+    def _later_guesses(self, first: Sequence[Term]) -> Iterator[Sequence[Term]]:
+        if not all(map(same, moves := self._complete(self._match_shapes()), first)):
+            yield moves
         if nans := self._match_nans(moves):
             yield nans
+        yield from self._as_one_number(first)
+
+    def _as_one_number(self, moves: Sequence[Term]) -> Iterator[Sequence[Term]]:
+        """The moves, with the same member of an argument's set at each of its many uses."""
+        kins = list(map(self._kin, self.ours))
+        many = {kin for kin in kins if kin[0] in self.sets and kins.count(kin) > _FEW_USES}
+        firsts = {kin: self.terms.constant(0, MEMBER) for kin in many}
+        others = {kin: self._unlike_first(kin[0], self.theirs[kin]) for kin in many}
+        for members in (firsts, others) if many else ():
+            yield [members.get(kin, move) for kin, move in zip(kins, moves, strict=True)]
 
     def _kin(self, pick: Term) -> _Kin:
         return self.trails.get(pick.get_id(), (None,))[0], pick.size()
@@ -108,15 +139,15 @@ class SkolemCandidates:
         self, ours: Term, picks: Sequence[Term], theirs: Term, others: Sequence[Term]
     ) -> dict[int, Term]:
         numbers = {v.get_id(): self.terms.constant(n, v.size()) for n, v in enumerate(others, 1)}
-        options = [
-            sorted(
-                (each for each in self._kindred(pick) if each.get_id() in numbers),
-                key=partial(self._fitness, pick, set()),
-                reverse=True,
-            )
-            or [self.terms.constant(0, pick.size())]
-            for pick in picks
-        ]
+
+        def options_for(pick: Term) -> list[Term]:
+            kind = self.claim.selectors[pick.get_id()]
+            found = [each for each in self._kindred(pick) if each.get_id() in numbers]
+            found = found or [v for v in others if self.claim.selectors[v.get_id()] == kind]
+            found.sort(key=partial(self._fitness, pick, set()), reverse=True)
+            return found or [self.terms.constant(0, pick.size())]
+
+        options = list(map(options_for, picks))
         ways = list(islice(product(*options), _MOST_ASSIGNMENTS))
         if ways[1:]:
             wanted = self.oracle.fingerprint(substitute(theirs, others, list(numbers.values())))
@@ -142,6 +173,11 @@ class SkolemCandidates:
             seen.add(ours.get_id())
             if ours.get_id() in unmatched:
                 matched[ours.get_id()] = theirs
+            elif theirs.get_id() in self.trails:
+                # The target has folded something like `x & x` to one use of x.
+                own = (v for v in occurring(self.ours, ours) if v.get_id() in unmatched)
+                kin = self._kin(theirs)
+                matched = {v.get_id(): theirs for v in own if self._kin(v) == kin} | matched
             elif ours.num_args() == theirs.num_args():
                 left, right = ours.children(), theirs.children()
                 commutes = len(left) == 2 and ours.decl().kind() in _COMMUTATIVE
@@ -206,8 +242,10 @@ class SkolemCandidates:
     def candidates(self, variable: Term) -> list[list[Term]]:
         kin, width = self._kin(variable), variable.size()
         if isinstance(kin[0], Member):
-            nearest = [*self._kindred(variable)[:_MOST_OPTIONS], self.terms.constant(0, width)]
-            return [nearest] * 2 + [_distinct([*nearest, *self._of_one_kind(kin[0])])] * 2
+            first, kindred = self.terms.constant(0, width), self._kindred(variable)[:_MOST_OPTIONS]
+            nearest = [*kindred, first]
+            two = [first, self._unlike_first(kin[0], kindred)] if kin[0] in self.sets else nearest
+            return [two, nearest] + [_distinct([*nearest, *self._of_one_kind(kin[0])])] * 2
         if hints := self.hints.get(variable.get_id()):
             return [list(hints)] * 4
         if kin not in self._tiers:
@@ -221,6 +259,19 @@ class SkolemCandidates:
             tiers = [constants, likeliest, [*likeliest, *results, *parts], [*constants, *inverses]]
             self._tiers[kin] = list(map(_distinct, tiers))
         return self._tiers[kin]
+
+    def _unlike_first(self, origin: Hashable, selectors: Sequence[Term]) -> Term:
+        """One of the selectors whose member is not the set's first, if there is such a one.
+
+        A source is often UB or poison as soon as a set has two members. This term makes that one
+        guess, where each of the target's picks would otherwise take a round of its own.
+        """
+        terms, members = self.terms, self.sets[origin]
+        found = first = terms.constant(0, MEMBER)
+        for selector in selectors:
+            is_alike = terms.equals(*(terms.apply(members, [each]) for each in (selector, first)))
+            found = terms.if_else(is_alike, found, selector)
+        return found
 
     @cached_property
     def _target_terms(self) -> list[Term]:

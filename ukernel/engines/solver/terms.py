@@ -16,8 +16,25 @@ from ukernel.semantics.numbers import Numbers
 Term = Any
 Formula = Any
 
-_FEW_VARIABLES = 32
+_FEW_VARIABLES = 2
+_NUMBERED = re.compile(r"k!(\d+)")
 _ROUNDINGS = {"down": z3.RTN, "up": z3.RTP, "toward zero": z3.RTZ, "to even": z3.RNE}
+
+
+class Variable(z3.BitVecRef):  # type: ignore[misc]
+    """A numbered variable. It remembers what is often asked of it, since Z3 is slow to answer."""
+
+    def __init__(self, number: int, width: int, context: z3.Context) -> None:
+        name = z3.Z3_mk_int_symbol(context.ctx, number)
+        sort = z3.Z3_mk_bv_sort(context.ctx, width)
+        super().__init__(z3.Z3_mk_const(context.ctx, name, sort), context)
+        self.number, self._width, self._id = number, width, int(super().get_id())
+
+    def size(self) -> int:
+        return self._width
+
+    def get_id(self) -> int:
+        return self._id
 
 
 def _operation(make: Callable[..., Any]) -> Callable[..., Term]:
@@ -85,9 +102,9 @@ class Terms(Algebra):
         return z3.BitVecRef(made, self.context)
 
     def extract(self, term: Term, low: int, width: int) -> Term:
-        if z3.is_bv_value(term):
+        if isinstance(term, z3.BitVecNumRef):
             return self.constant(term.as_long() >> low & (1 << width) - 1, width)
-        if width == term.size():
+        if not low and width == term.size():
             return term
         made = z3.Z3_mk_extract(self.context.ctx, low + width - 1, low, term.ast)
         return z3.BitVecRef(made, self.context)
@@ -99,6 +116,21 @@ class Terms(Algebra):
             made = z3.Z3_mk_concat(self.context.ctx, part.ast, whole.ast)
             whole = z3.BitVecRef(made, self.context)
         return whole
+
+    def concat_of_choices(self, parts: Sequence[Term]) -> Term:
+        """The same number as `concat` gives. Where all the parts choose by one condition, it is
+        one choice between wholes, as it would be had the number never been taken apart."""
+        layers, whole = [], list(parts)
+        while whole[1:] and (first := as_if_else(whole[0])):
+            choices = [first, *filter(None, map(as_if_else, whole[1:]))]
+            if len(choices) < len(whole) or not all(same(c[0], first[0]) for c in choices):
+                break
+            layers.append((first[0], self.concat([choice[1] for choice in choices])))
+            whole = [choice[2] for choice in choices]
+        found = self.concat(whole)
+        for condition, chosen in reversed(layers):
+            found = self.if_else(condition, chosen, found)
+        return found
 
     def bit(self, term: Term, at: int) -> Formula:
         return self.is_set(self.extract(term, at, 1))
@@ -113,7 +145,7 @@ class Terms(Algebra):
         return self.is_set(self.less(a, b, 64))
 
     def equals(self, a: Term, b: Term) -> Formula:
-        if same(a, b) or (z3.is_bv_value(a) and z3.is_bv_value(b)):
+        if same(a, b) or (isinstance(a, z3.BitVecNumRef) and isinstance(b, z3.BitVecNumRef)):
             return self.truth(same(a, b))
         return self.formula(z3.Z3_mk_eq, a, b)
 
@@ -177,8 +209,25 @@ def substitute(term: Term, old: Sequence[Term], new: Sequence[Term]) -> Term:
         return term
     olds, news = _array(old), _array(new)
     made = z3.Z3_substitute(term.ctx.ref(), term.ast, len(old), olds, news)
-    is_number = isinstance(term, z3.BitVecRef) and z3.Z3_is_numeral_ast(term.ctx.ref(), made)
-    return (z3.BitVecNumRef if is_number else type(term))(made, term.ctx)
+    if made.value == term.ast.value:
+        return term
+    if not isinstance(term, z3.BitVecRef):
+        return type(term)(made, term.ctx)
+    is_number = z3.Z3_is_numeral_ast(term.ctx.ref(), made)
+    return (z3.BitVecNumRef if is_number else z3.BitVecRef)(made, term.ctx)
+
+
+def listing(term: Term) -> str:
+    """A line for each distinct op within the term, such as `#12 := (bvmul #3 k!5)`.
+
+    Z3 writes this a hundred times faster than Python can walk the term.
+    """
+    context = term.ctx.ref()
+    z3.Z3_set_ast_print_mode(context, z3.Z3_PRINT_LOW_LEVEL)
+    try:
+        return str(z3.Z3_ast_to_string(context, term.ast))
+    finally:
+        z3.Z3_set_ast_print_mode(context, z3.Z3_PRINT_SMTLIB2_COMPLIANT)
 
 
 def occurring(variables: Sequence[Term], term: Term) -> list[Term]:
@@ -187,9 +236,12 @@ def occurring(variables: Sequence[Term], term: Term) -> list[Term]:
     Z3 substitutes far faster than Python walks, so this asks which substitutions change the term.
     """
     context = term.ctx
-    if len(variables) > _FEW_VARIABLES:
-        # Halving takes two passes over the term for each variable, and printing it takes one.
-        words = set(re.findall(r"[^\s()]+", term.sexpr()))
+    if len(variables) > _FEW_VARIABLES and all(isinstance(v, Variable) for v in variables):
+        # Halving takes two passes over the term for each variable, and listing it takes one.
+        numbers = set(map(int, _NUMBERED.findall(listing(term))))
+        return [variable for variable in variables if variable.number in numbers]
+    if len(variables) > 32:
+        words = set(re.findall(r"[^\s()]+", listing(term)))
         return [variable for variable in variables if variable.decl().name() in words]
     others = [z3.BitVecRef(z3.Z3_mk_bvnot(context.ctx, v.ast), context) for v in variables]
 
@@ -207,11 +259,28 @@ def arms(term: Term, most: int = 48) -> list[Term]:
     found: list[Term] = []
     pending = [term]
     while pending and len(found) < most:
-        if z3.is_app_of(term := pending.pop(), z3.Z3_OP_ITE):
-            pending += term.arg(2), term.arg(1)
+        if branches := as_if_else(term := pending.pop()):
+            pending += branches[2], branches[1]
         else:
             found.append(term)
     return found
+
+
+def as_if_else(term: Term) -> tuple[Formula, Term, Term] | None:
+    """Its condition and its two arms, if it is a choice."""
+    context, ast = term.ctx.ref(), term.ast
+    if isinstance(term, z3.BitVecNumRef) or not z3.Z3_is_app(context, ast):
+        return None
+    if z3.Z3_get_decl_kind(context, z3.Z3_get_app_decl(context, ast)) != z3.Z3_OP_ITE:
+        return None
+    condition, *both = (z3.Z3_get_app_arg(context, ast, at) for at in range(3))
+    if not isinstance(term, z3.BitVecRef):
+        return term.arg(0), term.arg(1), term.arg(2)
+    a, b = (
+        (z3.BitVecNumRef if z3.Z3_is_numeral_ast(context, arm) else z3.BitVecRef)(arm, term.ctx)
+        for arm in both
+    )
+    return z3.BoolRef(condition, term.ctx), a, b
 
 
 def subterms(roots: Iterable[Term]) -> Iterator[Term]:

@@ -61,16 +61,21 @@ class ModelShrinker:
         def reached() -> int:
             return max(number_in(self.win.model, size) for size in sizes)
 
+        def search(choose: Callable[[int], int | None]) -> None:
+            """Asks about one bound after another, each chosen from the largest one left."""
+            nonlocal low
+            while low < (top := reached()) and (bound := choose(top - 1)) is not None:
+                low = low if self._try(at_most(bound)) else bound + 1
+
         low = 0
-        for bound in (0, 1, 4, 16, 256, 1 << 16, 1 << 32)[: 4 if roughly else None]:
+        for bound in (0, 1, 4, 16):
             if bound >= reached() or self._try(at_most(bound)):
                 break
             low = bound + 1
         # A fault at a boundary often has a single input, which one question reveals.
         if not roughly and low < reached() and self._try(at_most(reached() - 1)):
-            while low < reached():
-                middle = (low + reached() - 1) // 2
-                low = low if self._try(at_most(middle)) else middle + 1
+            search(lambda high: _round_between(low, high))
+            search(lambda high: (low + high) // 2)
         self.kept.append(at_most(reached()))
 
     def _magnitude(self, term: Term, width: int) -> Term:
@@ -79,6 +84,16 @@ class ModelShrinker:
             return z3.ZeroExt(width - term.size(), term)
         wide = z3.SignExt(width - term.size(), term)
         return z3.If(wide > 0, 2 * wide - 1, -2 * wide)
+
+
+def _round_between(low: int, high: int) -> int | None:
+    """The middle one of the bounds in this range that are at or just below a power of two.
+
+    Most faults begin at such a number, and there are far fewer of them to search among.
+    """
+    near = ((1 << bits) - less for bits in range(3, high.bit_length() + 1) for less in (2, 1, 0))
+    bounds = [bound for bound in near if low <= bound <= high]
+    return bounds[len(bounds) // 2] if bounds else None
 
 
 def outcome_in(model: z3.ModelRef, run: Run) -> Outcome:

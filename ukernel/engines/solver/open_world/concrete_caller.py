@@ -364,10 +364,12 @@ class ConcreteCaller:
         return loaded
 
     def _instances(self, symbol: SolverValue, term: Term) -> list[Term]:
+        def picked(pick: Term, number: int) -> Term:
+            number = number if self.world.may_pick(pick, number) else 0
+            return self.terms.constant(number % 2 ** pick.size(), pick.size())
+
         picks = symbol.picks
-        each = (
-            [self.terms.constant(n % 2 ** p.size(), p.size()) for p in picks] for n in self.members
-        )
+        each = ([picked(pick, number) for pick in picks] for number in self.members)
         return [substitute(term, picks, numbers) for numbers in each] if picks else [term]
 
     def numbers(self, symbol: SolverValue) -> list[int]:

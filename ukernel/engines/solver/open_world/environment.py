@@ -18,7 +18,7 @@ import z3
 
 from ukernel.engines.findings import Need
 from ukernel.engines.solver.oracle import Oracle
-from ukernel.engines.solver.terms import Formula, Term
+from ukernel.engines.solver.terms import Formula, Term, as_if_else
 from ukernel.ir.types import OBJECT
 from ukernel.semantics.objects import ObjectKind
 
@@ -92,7 +92,7 @@ class Environment:
         self.terms = self.oracle.terms
         self.variables: list[Term] = []
         self._functions: dict[str, z3.FuncDeclRef] = {}
-        # Z3 reuses the id of a term that is freed, so each of these keeps its term.
+        # Z3 reuses the id and the address of a term that is freed, so each of these keeps its term.
         self._facts: dict[int, tuple[Term, ObjectFacts]] = {}
         self._points_to: dict[int, tuple[Term, PointsToSet]] = {}
         self._own_names = count(2 ** (NAME_WIDTH - 1))
@@ -125,7 +125,7 @@ class Environment:
         """A number for these operands, or with a pick one of a set; and whether it is poison."""
         first = [self.terms.constant(0, pick.size()) for pick in picks]
         chosen = self.choice(name, [*operands, *picks], 1 + width)
-        usual = self.choice(name, [*operands, *first], 1 + width)
+        usual = self.choice(name, [*operands, *first], 1 + width) if picks else chosen
         return self.terms.extract(chosen, 1, width), self.is_poison(usual)
 
     def is_poison(self, chosen: Term) -> Formula:
@@ -191,21 +191,21 @@ class Environment:
 
     def points_to(self, object: Term) -> PointsToSet:
         """The points-to set of a term. It tells most accesses apart without asking Z3."""
-        pending = [object]
+        known, pending = self._points_to, [object]
         while pending:
-            term = pending[-1]
-            arms = term.children()[1:] if z3.is_app_of(term, z3.Z3_OP_ITE) else []
-            if term.get_id() in self._points_to:
+            if (term := pending[-1]).ast.value in known:
                 pending.pop()
-            elif new := [arm for arm in arms if arm.get_id() not in self._points_to]:
+                continue
+            arms = (as_if_else(term) or ())[1:]
+            if new := [arm for arm in arms if arm.ast.value not in known]:
                 pending += new
             else:
-                self._points_to[term.get_id()] = term, self._own_points_to(term, arms)
-        return self._points_to[object.get_id()][1]
+                known[term.ast.value] = term, self._own_points_to(term, arms)
+        return known[object.ast.value][1]
 
     def _own_points_to(self, term: Term, arms: Sequence[Term]) -> PointsToSet:
         if arms:
-            one, other = (self._points_to[arm.get_id()][1] for arm in arms)
+            one, other = (self._points_to[arm.ast.value][1] for arm in arms)
             return None if one is None or other is None else one | other
         if z3.is_bv_value(term):
             return frozenset([term.as_long()])

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from math import gcd
 from typing import Self
 
 import z3
@@ -76,11 +77,11 @@ class OpenPaths(Paths):
         true, operands = self.terms.true, [each.bits for each in self.read(step.reads)]
         match step:
             case steps.Read():
-                at = Location.of(operands[0], operands[1], step.align)
+                at = self._place(operands[0], operands[1], step.align)
                 pieces = (self.load(at.plus(offset), type) for offset, type in step.pieces)
                 self.write(step.writes, [self.known_if_plain(v) for piece in pieces for v in piece])
             case steps.Write():
-                at = Location.of(operands[0], operands[1], step.align)
+                at = self._place(operands[0], operands[1], step.align)
                 rest = iter(self.read(step.reads[2:]))
                 for offset, type in step.pieces:
                     self.store(at.plus(offset), type, list(islice(rest, len(leaf_widths(type)))))
@@ -96,16 +97,23 @@ class OpenPaths(Paths):
                 self.lifetimes += (Lifetime(true, operands[0], True),)
                 self._fill_object(operands[0], step.filler)
             case steps.Clear():
-                at, value = Location.of(*operands[:2]), self.filler(step.filler)
+                at, value = self._place(*operands[:2]), self.filler(step.filler)
                 self._append(Fill(true, at, z3.simplify(operands[2]), value))
             case steps.Fill():
-                at, value = Location.of(*operands[:2]), self.read(step.reads)[3]
+                at, value = self._place(*operands[:2]), self.read(step.reads)[3]
                 self._append(Fill(true, at, z3.simplify(operands[2]), value))
             case steps.Move():
-                to, source = Location.of(*operands[:2]), Location.of(*operands[2:4])
+                to, source = self._place(*operands[:2]), Location.of(*operands[2:4])
                 if not self._is_private(to.object):
                     self._escape_all_stored()
                 self._append(Copy(true, to, z3.simplify(operands[4]), source, self.log))
+
+    def _place(self, object: Term, offset: Term, align: int = 1) -> Location:
+        """A fixed place in a global is as aligned as the global lets it be, promised or not."""
+        at = Location.of(object, offset, align)
+        is_fixed = at.base is None and z3.is_bv_value(object)
+        named = self.environment.globals.get(object.as_long()) if is_fixed else None
+        return replace(at, align=max(align, gcd(named.align, at.shift))) if named else at
 
     def _append(self, entry: Fill | Copy) -> None:
         self.log += (self.reading().as_store(entry),)
@@ -219,7 +227,7 @@ class OpenPaths(Paths):
                 return list(store.values)
             if own != type and any(size_in_bits(each) % 8 for each in (type, own)):
                 self.end_where(condition, Limit(Reason.PARTIAL_BYTE))
-        whole = terms.concat(self.side.in_order([byte.bits for byte in bytes]))
+        whole = terms.concat_of_choices(self.side.in_order([byte.bits for byte in bytes]))
         picks = tuple(reading.picks.values())
         poison, widths = terms.any(byte.poison for byte in bytes), leaf_widths(type)
         # The first lane of a vector such as <8 x i1> lies where the first byte does.

@@ -34,6 +34,7 @@ from ukernel.semantics.objects import NULL
 from ukernel.semantics.values import Poison, Undefined
 
 _MOST_PLACED = 8
+_FIRST_ROUNDS = 3
 
 
 def search(
@@ -48,7 +49,7 @@ def search(
 ) -> Finding:
     """Only those arguments of the domain count that are no memory. Chosen ones are exact.
 
-    A first try asks one question, about the most general inputs. It gives a proof or a limit.
+    A first try asks only about the most general inputs. It gives a proof or a limit.
     """
     own, chosen = domain.passed_by_value, domain.chosen
     given = replace(domain, arguments=tuple(own), buffers=(), scripts=())
@@ -109,14 +110,15 @@ class _OpenSearch(Search):
         with suppress(Undecided), self.oracle.at_most(self.oracle.meter.limit // 3):
             win = game.play_wishing(list(_wishes(unknowns, game.claim))) or win
         try:
-            members = unknowns.members = game.members(win)
+            unknowns.members = game.members(win)
+            members = sorted({0, *chain.from_iterable(unknowns.members.values())})
             return lead_in(unknowns, game.views(win), members)
         except Inexpressible:
             return Limit(Reason.INEXPRESSIBLE)
 
 
 class _FirstTry(_OpenSearch):
-    """For most pairs that are right, the first guesses at the source's choices are a proof."""
+    """For most pairs that are right, a few guesses at the source's choices are a proof."""
 
     def _source_ub(self) -> SourceUB:
         """It is tried only once a sample has shown that the source is not always UB."""
@@ -125,7 +127,8 @@ class _FirstTry(_OpenSearch):
     def _fault(self, source: Run, target: Run, unknowns: SymbolicInput) -> Limit | None:
         if cuts := source.cuts + target.cuts:
             return cuts[0]
-        if refinement_game(source, target, unknowns, False).challenge() is not None:
+        game = refinement_game(source, target, unknowns, False, is_hasty=True)
+        if game.play(rounds=_FIRST_ROUNDS):
             raise Undecided
         return None
 
