@@ -42,9 +42,6 @@ def notebook_of(server, page):
     """Opens a new notebook with the given code cells."""
 
     def open_notebook(*cells):
-        # The page is shared, and a dialog that an earlier test left open would take every click.
-        if page.locator(".jp-Dialog").count():
-            page.keyboard.press("Escape")
         name = f"scratch-{next(_NUMBERS)}.ipynb"
         content = nbformat.v4.new_notebook(
             cells=[nbformat.v4.new_code_cell(cell) for cell in cells],

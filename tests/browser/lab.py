@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -102,7 +103,8 @@ def open_lab(server, chromium, width=1100, height=1400, zoom=1):
             viewport = {"width": round(width / zoom), "height": round(height / zoom)}
             page = browser.new_page(viewport=viewport, device_scale_factor=zoom)
             page.set_default_timeout(PATIENCE_MS)
-            page.goto(f"{server.url}/lab?token={server.token}")
+            # A shared workspace would open again what the last page had open, dialogs and all.
+            page.goto(f"{server.url}/lab/workspaces/{uuid4().hex}?token={server.token}")
             page.wait_for_function("window.jupyterapp !== undefined")
             page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
             page.locator("#jupyterlab-splash").wait_for(state="detached")
@@ -129,6 +131,8 @@ class Notebook:
         )
         self.root = page.locator(f'[id="{self._panel.evaluate("panel => panel.id")}"]')
         self.cells = self.root.locator(".jp-Cell")
+        # Commands go to this one.
+        self._until("jupyterapp.shell.currentWidget === panel")
         self._until("panel.content.widgets.every(cell => !cell.isPlaceholder())")
         if kernel:
             self.wait_until_idle()

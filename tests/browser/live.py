@@ -4,6 +4,8 @@ import re
 from configparser import ConfigParser
 from pathlib import Path
 
+from nbformat.v4 import new_code_cell, new_notebook
+
 from benchmarks.local_site import run_cells
 from lab import Notebook
 
@@ -32,6 +34,9 @@ class LiveNotebook(Notebook):
             source,
         )
 
+    def wait_until_saved(self):
+        self._until("!panel.model.dirty")
+
     def ask(self, request, **content):
         """The kernel's reply to a request such as requestComplete."""
         return self._panel.evaluate(
@@ -44,6 +49,20 @@ class LiveNotebook(Notebook):
         """What the kernel answers to these, with nothing drawn."""
         kernel = self._panel.evaluate_handle("panel => panel.sessionContext.session.kernel")
         return run_cells(self.page, kernel, sources)
+
+
+def store(page, path, *sources):
+    """Puts a notebook with these cells among the student's files. It names no kernel."""
+    content = new_notebook(cells=[*map(new_code_cell, sources)])
+    file = {"type": "notebook", "format": "json", "content": content}
+    page.evaluate("given => jupyterapp.serviceManager.contents.save(...given)", [path, file])
+    return path
+
+
+def stored(page, path):
+    """The sources in a notebook's file."""
+    read = "path => jupyterapp.serviceManager.contents.get(path, {content: true})"
+    return ["".join(cell["source"]) for cell in page.evaluate(read, path)["content"]["cells"]]
 
 
 def text_of(outputs):

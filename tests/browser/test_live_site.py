@@ -1,10 +1,8 @@
-"""The live site, built once, and used from a plain file server with all other hosts blocked."""
+"""The live site, built once from a wheel, and used from a plain file server with no other host."""
 
 import json
 import os
 import re
-import shutil
-import subprocess
 import sys
 import zlib
 from base64 import urlsafe_b64encode
@@ -17,7 +15,9 @@ from playwright.sync_api import expect
 import ukernel
 from benchmarks.local_site import open_browser, serve_book, wait_for_lab
 from cell_samples import DOUBLE
-from live import LiveNotebook, text_of
+from install.environments import Environment, run
+from live import LiveNotebook, store, stored, text_of
+from teaching.teaching_guide import nbgrader, references, released_course, totals
 from tools import tool
 from ukernel.api.links import link_to
 
@@ -51,14 +51,36 @@ FORGET = """%reset -f
 get_ipython().ukernel.session.__init__(get_ipython().user_ns)
 get_ipython().ukernel._ops.defined = {}"""
 ANSWER = "%%answer break-halving\nx = 9"
+# Before the notebook has asked for a kernel, and while it waits for one.
+RUN_TOO_EARLY = """async path => {
+    const {commands} = jupyterapp;
+    const panel = await commands.execute('docmanager:open', {path});
+    const asked = new Promise(resolve => panel.sessionContext.statusChanged.connect(resolve));
+    await panel.context.ready;
+    const run = at => {
+        panel.content.activeCellIndex = at;
+        commands.execute('notebook:run-cell', {widgetId: panel.id});
+    };
+    run(0);
+    await asked;
+    [1, 2].forEach(run);
+}"""
+COUNT_DURING_SAVE = """({context, model}) => context.saveState.connect(
+    () => queueMicrotask(() => { model.cells.get(0).executionCount = 7; }))"""
+HOLD_SAVES = """key => new Promise(held =>
+    navigator.locks.request(key, () => new Promise(release => held(release))))"""
+NEVER_SAVE = "panel => { panel.context.save = () => new Promise(() => {}); }"
 
 
 @pytest.fixture(scope="module")
 def site(chromium, tmp_path_factory):
-    tool("npm", version=None)
-    folder = tmp_path_factory.mktemp("live")
-    command = [sys.executable, "-m", "ukernel", "book", str(folder), "--live"]
-    built = subprocess.run(command, capture_output=True, text=True)
+    programs = {str(Path(tool(name, version=None)).parent) for name in ("npm", "node")}
+    scratch, folder = tmp_path_factory.mktemp("wheel"), tmp_path_factory.mktemp("live")
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", scratch, cwd=TESTS.parent)
+    installed = Environment(scratch, next(scratch.glob("*.whl")), "live")
+    settings = {name: value for name, value in os.environ.items() if name.startswith("PIP_")}
+    path = os.pathsep.join([*programs, os.defpath])
+    built = installed.run("book", folder, "--live", PATH=path, **settings)
     if re.search("since (npm|pip) failed", built.stderr) and not os.environ.get("CI"):
         pytest.skip(f"the site's packages cannot be fetched: {built.stderr}")
     assert built.returncode == 0, built.stderr
@@ -69,8 +91,10 @@ def site(chromium, tmp_path_factory):
 @pytest.fixture(scope="module")
 def page(site, chromium):
     with open_browser(site, chromium) as opened:
-        opened.on("dialog", lambda dialog: dialog.accept())
+        opened.context.on("dialog", lambda dialog: dialog.accept())
         opened.goto(link_to(ukernel.parse(DOUBLE), site.url))
+        # Until then, the link may still bring the playground to the front.
+        opened.locator(".jp-OutputArea .ukernel").wait_for()
         wait_for_lab(opened)
         yield opened
     assert site.blocked == []
@@ -194,17 +218,6 @@ def test_a_link_runs_nothing_but_ir(page, playground, text):
     assert answers(playground, "'ran' in globals()") == ["False"]
 
 
-def test_homework_is_read_beside_its_uploaded_problems(page, playground):
-    released = TESTS / "teaching" / "released"
-    problems = (released / "release" / "lesson03" / "problems.json").read_text("utf-8")
-    file = {"type": "file", "format": "text", "content": problems}
-    page.evaluate("file => jupyterapp.serviceManager.contents.save('problems.json', file)", file)
-    homework = nbformat.read(released / "submitted" / "ada" / "lesson03" / "lesson03.ipynb", 4)
-    sources = [cell.source for cell in homework.cells if cell.source.startswith("%%answer")]
-    kinds = [[each["output_type"] for each in r["outputs"]] for r in playground.execute(*sources)]
-    assert kinds == [["display_data"]] * 3
-
-
 def test_stored_outputs_are_drawn_without_commas_between_their_lines(page):
     tour = LiveNotebook(page, TOUR)
     stored = tour.output(tour.find("^define"))
@@ -221,13 +234,112 @@ def test_a_lesson_gives_its_stored_outputs(playground, lesson):
             assert text_of(result["outputs"]) == text_of(cell.outputs), cell.source
 
 
-@pytest.mark.xfail(reason="on a busy machine, the save or the cell sometimes stalls", strict=False)
+def test_a_cell_that_is_run_before_the_kernel_has_started_waits_for_it(page, playground):
+    # It shares its name with a notebook that has a kernel.
+    page.evaluate("jupyterapp.serviceManager.contents.save('early', {type: 'directory'})")
+    path = store(page, f"early/{PLAYGROUND}", "ran = ['at once']", "ran += ['meanwhile']", "ran")
+    page.evaluate(RUN_TOO_EARLY, path)
+    with LiveNotebook(page, path) as early:
+        expect(early.output(2)).to_contain_text("['at once', 'meanwhile']")
+    assert answers(playground, "1 + 1") == ["2"]
+
+
+def test_homework_is_uploaded_answered_downloaded_and_graded(page, tmp_path):
+    course = released_course(tmp_path)
+    nbgrader(course, "generate_assignment", "lesson03", "--force")
+    page.evaluate("jupyterapp.serviceManager.contents.save('week3', {type: 'directory'})")
+    page.evaluate("jupyterapp.commands.execute('filebrowser:go-to-path', {path: 'week3'})")
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Upload Files").click()
+    chooser.value.set_files([*(course / "release/lesson03").iterdir()])
+    for name in ("lesson03.ipynb", "problems.json"):
+        expect(page.locator(".jp-DirListing-item", has_text=name)).to_be_visible()
+
+    with LiveNotebook(page, "week3/lesson03.ipynb") as homework:
+        for id, answer in references(course, "lesson03").items():
+            cell = homework.find(header := f"%%answer homework:{id}")
+            homework.write(cell, f"{header}\n{answer}")
+            expect(homework.run(cell)).to_contain_text("The answer can be read")
+        with page.expect_download() as download:
+            homework.command("docmanager:download")
+    assert download.value.suggested_filename == "lesson03.ipynb"
+    download.value.save_as(course / "submitted/ada/lesson03/lesson03.ipynb")
+    assert "WARNING" not in nbgrader(course, "autograde", "lesson03")
+    nbgrader(course, "export")
+    assert totals(course)["lesson03", "ada"] == 8
+
+
+def test_a_change_during_a_save_is_saved_too(page):
+    with LiveNotebook(page, store(page, "hasty.ipynb", "old"), kernel=False) as notebook:
+        notebook._panel.evaluate(COUNT_DURING_SAVE)
+        notebook.write(0, "new")
+        notebook.wait_until_saved()
+    read = "jupyterapp.serviceManager.contents.get('hasty.ipynb', {content: true})"
+    (cell,) = page.evaluate(read)["content"]["cells"]
+    assert (cell["source"], cell["execution_count"]) == ("new", 7)
+
+
+def test_a_text_file_is_saved_as_it_is_typed(page):
+    file = {"type": "file", "format": "text", "content": ""}
+    page.evaluate("file => jupyterapp.serviceManager.contents.save('typed.ll', file)", file)
+    page.evaluate(
+        "jupyterapp.commands.execute('docmanager:open', {path: 'typed.ll'}).then(Boolean)"
+    )
+    page.locator(".jp-FileEditor .cm-content").click()
+    page.keyboard.type("; mine")
+    page.wait_for_function("!jupyterapp.shell.currentWidget.context.model.dirty")
+    read = "jupyterapp.serviceManager.contents.get('typed.ll', {content: true})"
+    assert page.evaluate(read)["content"] == "; mine"
+
+
+def test_a_file_is_not_renamed_over_another(page):
+    names = [store(page, f"{name}.ipynb", name) for name in ("first", "second")]
+    rename = "names => jupyterapp.serviceManager.contents.rename(...names).catch(e => e.message)"
+    assert page.evaluate(rename, names) == "second.ipynb exists already."
+    assert [stored(page, name) for name in names] == [["first"], ["second"]]
+
+
+def test_two_tabs_on_one_notebook_lose_nothing(site, page):
+    path = store(page, "twice.ipynb", "a", "b")
+    with LiveNotebook(page, path, kernel=False) as here, page.context.new_page() as tab:
+        tab.goto(f"{site.url}live/lab/index.html?workspace=other")
+        wait_for_lab(tab)
+        there = LiveNotebook(tab, path, kernel=False)
+        # In turns, each follows the other.
+        here.write(0, "here")
+        expect(there.cells.first).to_contain_text("here")
+        there.write(1, "there")
+        expect(here.cells.last).to_contain_text("there")
+        assert here.sources() == stored(page, path) == ["here", "there"]
+
+        # At once, both versions are kept.
+        release = page.evaluate_handle(HOLD_SAVES, f"ukernel {site.url}live/{path}")
+        here.write(0, "one")
+        there.write(0, "another")
+        release.evaluate("release => release()")
+        here.wait_until_saved()
+        there.wait_until_saved()
+        kept = [stored(page, name)[0] for name in (path, "twice-other-tab-1.ipynb")]
+        assert sorted(kept) == ["another", "one"]
+        for notebook in (here, there):
+            expect(notebook.cells.first).to_contain_text(kept[0])
+            assert not notebook.page.locator(".jp-Dialog").count()
+
+        # One leaves before it can save.
+        there._panel.evaluate(NEVER_SAVE)
+        there.write(1, "last words")
+        tab.goto("about:blank")
+        expect(here.cells.last).to_contain_text("last words")
+
+
 def test_an_answer_survives_a_reload_and_a_new_edition(site, page):
     tour = LiveNotebook(page, TOUR)
     exercise = tour.find("^%%answer break-halving")
     tour.write(exercise, ANSWER)
     expect(tour.run(exercise)).to_contain_text("✓ Right")
-    page.wait_for_function("!jupyterapp.shell.currentWidget.context.model.dirty", timeout=30_000)
+    tour.wait_until_saved()
+    tour._panel.evaluate(NEVER_SAVE)
+    tour.write(1, "Typed as the page closed")
 
     lesson = nbformat.read(file := site.folder / "live" / "files" / TOUR, 4)
     lesson.cells[0].source = "# A new edition"
@@ -240,14 +352,20 @@ def test_an_answer_survives_a_reload_and_a_new_edition(site, page):
     page.goto(f"{site.url}00-tour.html")
     page.get_by_text("Run this lesson").first.click()
     wait_for_lab(page)
-    assert ANSWER in LiveNotebook(page, TOUR).sources()
+    tour = LiveNotebook(page, TOUR)
+    assert [tour.sources()[at] for at in (1, exercise)] == ["Typed as the page closed", ANSWER]
+    expect(tour.output(exercise)).to_contain_text("✓ Right")
+    # The playground is open too, behind it, and needs no Python yet.
+    expect(page.get_by_role("tab", name=PLAYGROUND)).to_be_visible()
+    running = "[...jupyterapp.serviceManager.sessions.running()].map(each => each.path)"
+    assert page.evaluate(running) == [TOUR]
+
     page.get_by_text("Open it, and keep mine").click()
     expect(page.get_by_role("heading", name="A new edition")).to_be_visible()
     mine = LiveNotebook(page, "00-tour-mine-1.ipynb")
     with page.expect_download() as download:
         mine.command("docmanager:download")
-    shutil.copy(download.value.path(), kept := site.folder / "downloaded.ipynb")
-    downloaded = nbformat.read(kept, 4)
+    downloaded = nbformat.read(download.value.path(), 4)
     assert downloaded.cells[exercise].source == ANSWER
     assert downloaded.metadata.kernelspec.name == "ukernel"
 

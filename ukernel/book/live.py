@@ -20,8 +20,13 @@ _KERNELSPEC = _HERE.parent / "kernel" / "kernelspec" / "kernel.json"
 # It marks a folder as ours to replace.
 _MARK = "built-by-ukernel.txt"
 _SETTINGS = {
-    # web/saving.js saves each change.
-    "@jupyterlab/docmanager-extension:plugin": {"autosave": False},
+    # web/saving.js saves each change, and minds what other tabs have saved, with no dialog.
+    "@jupyterlab/docmanager-extension:plugin": {"autosave": False, "lastModifiedCheckMargin": 1e15},
+    # There is only one kernel to choose, and closing a notebook should free its memory.
+    "@jupyterlab/notebook-extension:tracker": {
+        "autoStartDefaultKernel": True,
+        "kernelShutdown": True,
+    },
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
 }
 
@@ -61,8 +66,12 @@ def _new_site(files: Mapping[str, Path], editions: Mapping[str, str], scratch: P
         "defaultKernelName": "ukernel",
         "exposeAppInBrowser": True,
         "showLoadingIndicator": True,
-        # It serves other kernels, and ours needs none.
-        "disabledExtensions": ["@jupyterlite/application-extension:service-worker-manager"],
+        "disabledExtensions": [
+            # It serves other kernels, and ours needs none.
+            "@jupyterlite/application-extension:service-worker-manager",
+            # web/starting.js takes its place.
+            "@jupyterlab/notebook-extension:cell-executor",
+        ],
         "ukernel": {
             "editions": editions,
             "kernelspec": {key: kernelspec[key] for key in ("display_name", "language")},

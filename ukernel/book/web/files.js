@@ -20,6 +20,42 @@ export function joinLinesOnReading(contents) {
   };
 }
 
+// Whether the browser holds this file. One that only the site holds has a plain address.
+export async function isOwn(contents, path) {
+  const address = await contents.getDownloadUrl(path);
+  URL.revokeObjectURL(address);
+  return address.startsWith('blob:');
+}
+
+// JupyterLite would rename or move a file over another, which would be lost. With a server's
+// answer, JupyterLab asks first.
+export function askBeforeReplacing(contents, lab) {
+  const rename = contents.rename.bind(contents);
+  contents.rename = async (from, to) => {
+    if (await isOwn(contents, to)) {
+      const conflict = new Response(null, { status: 409 });
+      throw new lab.ServerConnection.ResponseError(conflict, `${to} exists already.`);
+    }
+    return rename(from, to);
+  };
+}
+
+// JupyterLite would download week3/a.ipynb as week3_a.ipynb, and a grader goes by the name.
+export function downloadUnderOwnName() {
+  const shorten = ({ target }) => (target.download &&= target.download.split('/').at(-1));
+  document.addEventListener('click', shorten, { capture: true });
+}
+
+// As in 00-tour-mine-1.ipynb.
+export async function unusedName(contents, path, label) {
+  for (let number = 1; ; number++) {
+    const name = path.replace(/(\.[^./]*)?$/, `-${label}-${number}$1`);
+    if (await contents.get(name).then(() => false, () => true)) {
+      return name;
+    }
+  }
+}
+
 // Lets Python read them, and keeps those that it writes. Notebooks stay out.
 export class Files {
   constructor(contents) {

@@ -32,7 +32,6 @@ export async function openLink(fragment, { app, lab, site }) {
   const cell = notebook.widgets[at];
   notebook.activeCellIndex = at;
   await notebook.scrollToItem(at, 'start');
-  await sessionContext.ready;
   await lab.NotebookActions.runCells(notebook, [cell], sessionContext);
   await notebook.scrollToCell(cell, 'start');
 }

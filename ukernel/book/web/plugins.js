@@ -1,23 +1,26 @@
 // What the live site adds to JupyterLite: our kernel, saving, and links that carry a program.
 
-import { joinLinesOnReading } from './files.js';
+import { watchEdition } from './editions.js';
+import { askBeforeReplacing, downloadUnderOwnName, joinLinesOnReading } from './files.js';
 import { Kernel } from './kernel.js';
 import { openLink } from './links.js';
-import { keepWork } from './saving.js';
+import { Keeper } from './saving.js';
+import { keepSessionsApart, runWhenReady, startWhenShown } from './starting.js';
 
 export async function makePlugins(shared, fragment) {
-  const [lite, apputils, editor, coreutils, notebook, services, signaling] = await Promise.all(
+  const [lite, ...parts] = await Promise.all(
     [
       '@jupyterlite/services',
       '@jupyterlab/apputils',
       '@jupyterlab/codemirror',
       '@jupyterlab/coreutils',
+      '@jupyterlab/fileeditor',
       '@jupyterlab/notebook',
       '@jupyterlab/services',
       '@lumino/signaling'
     ].map(shared)
   );
-  const lab = { ...apputils, ...coreutils, ...notebook, ...services, ...signaling };
+  const lab = Object.assign({}, ...parts);
   // ukernel/book/live.py writes this.
   const site = JSON.parse(lab.PageConfig.getOption('ukernel'));
   site.address = new URL(lab.PageConfig.getBaseUrl(), location.href).href;
@@ -27,7 +30,8 @@ export async function makePlugins(shared, fragment) {
     autoStart: true,
     requires: [lite.IKernelSpecs, lite.IKernelClient],
     activate(app, specs, client) {
-      const { contents } = app.serviceManager;
+      const { contents, sessions } = app.serviceManager;
+      keepSessionsApart(sessions);
       specs.register({
         spec: { ...site.kernelspec, name: 'ukernel', argv: [], resources: {} },
         create: async options => new Kernel(options, { lab, site, contents })
@@ -37,13 +41,36 @@ export async function makePlugins(shared, fragment) {
     }
   };
 
+  // ukernel/book/live.py turns off JupyterLab's own.
+  const executor = {
+    id: 'ukernel-live:executor',
+    autoStart: true,
+    provides: lab.INotebookCellExecutor,
+    activate: () => ({ runCell: options => runWhenReady(options, lab) })
+  };
+
   const work = {
     id: 'ukernel-live:work',
     autoStart: true,
-    requires: [lab.INotebookTracker],
-    activate(app, notebooks) {
+    requires: [lab.INotebookTracker, lab.IEditorTracker],
+    activate(app, notebooks, editors) {
       joinLinesOnReading(app.serviceManager.contents);
-      notebooks.widgetAdded.connect((_, panel) => keepWork(panel, { app, lab, site }));
+      askBeforeReplacing(app.serviceManager.contents, lab);
+      downloadUnderOwnName();
+      // Several views may show one document.
+      const keepers = new WeakMap();
+      async function keep(_, { context }) {
+        await context.ready;
+        if (!keepers.has(context)) {
+          if (context.model.cells) {
+            watchEdition(context, { app, lab, site });
+          }
+          keepers.set(context, new Keeper(context, { app, lab, site }));
+        }
+      }
+      notebooks.widgetAdded.connect((_, panel) => startWhenShown(panel, app));
+      notebooks.widgetAdded.connect(keep);
+      editors.widgetAdded.connect(keep);
       const open = text => openLink(text, { app, lab, site });
       app.restored.then(() => open(fragment));
       window.addEventListener('hashchange', event => open(new URL(event.newURL).hash));
@@ -54,9 +81,9 @@ export async function makePlugins(shared, fragment) {
   const python = {
     id: 'ukernel-live:python',
     autoStart: true,
-    requires: [editor.IEditorLanguageRegistry],
+    requires: [lab.IEditorLanguageRegistry],
     activate: (app, languages) =>
       Promise.all(['text/x-python', 'text/x-ipython'].map(type => languages.getLanguage(type)))
   };
-  return [kernel, work, python];
+  return [kernel, executor, work, python];
 }
