@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 
 import ukernel
 from benchmarks.local_site import open_browser, serve_book, wait_for_lab
-from cell_samples import DOUBLE
+from cell_samples import DOUBLE, ENDLESS_WORK
 from install.environments import Environment, run
 from live import LiveNotebook, store, stored, text_of
 from teaching.teaching_guide import nbgrader, references, released_course, totals
@@ -185,6 +185,15 @@ def test_an_endless_cell_can_be_stopped_without_special_headers(page, playground
     expect(playground.output(cell)).to_contain_text("Interrupted")
     playground.wait_until_idle()
     assert answers(playground, "kept") == ["7"]
+
+
+def test_long_work_shows_progress_until_it_is_stopped(playground):
+    playground.start(cell := playground.add(ENDLESS_WORK))
+    output, bar = playground.output(cell), playground.root.locator(".ukernel-progress")
+    expect(bar).to_be_visible()
+    playground.command("notebook:interrupt-kernel")
+    expect(output).to_contain_text("Interrupted")
+    expect(bar).to_have_count(0)
 
 
 def test_python_reads_and_writes_the_file_browsers_files(page, playground):

@@ -28,7 +28,6 @@ class ProgressBar:
         self._comm: BaseComm | None = None
         self._timer: Timer | None = None
         self._closed = False
-        self._due_at = time.monotonic() + _QUIET_SECONDS
         self._sent_at = 0.0
         self._lock = Lock()
 
@@ -37,9 +36,8 @@ class ProgressBar:
         known = fraction < 1
         self._state = {"task": task if known else "Working", "fraction": fraction if known else 0}
         if IN_BROWSER and self._comm is None:
-            # There a timer cannot run beside the work.
-            if time.monotonic() > self._due_at:
-                self._open()
+            # There no timer runs beside the work. book/web/plugins.js hides the bar for a second.
+            self._open()
         elif self._timer is None and self._comm is None:
             # A timer, because one step of the work may be long. The context says which cell runs.
             self._timer = Timer(_QUIET_SECONDS, copy_context().run, [self._open])

@@ -7,6 +7,11 @@ import { openLink } from './links.js';
 import { Keeper } from './saving.js';
 import { keepSessionsApart, runWhenReady, startWhenShown } from './starting.js';
 
+// A busy Python cannot wait for a timer, so it opens each progress bar at once.
+const LATE_PROGRESS = `
+  .ukernel-progress { animation: ukernel-late 1s step-end; }
+  @keyframes ukernel-late { from { visibility: hidden; height: 0; margin: 0; padding: 0; } }`;
+
 export async function makePlugins(shared, fragment) {
   const [lite, ...parts] = await Promise.all(
     [
@@ -24,6 +29,8 @@ export async function makePlugins(shared, fragment) {
   // ukernel/book/live.py writes this.
   const site = JSON.parse(lab.PageConfig.getOption('ukernel'));
   site.address = new URL(lab.PageConfig.getBaseUrl(), location.href).href;
+  site.asked = new URLSearchParams(location.search).get('path');
+  document.head.appendChild(document.createElement('style')).textContent = LATE_PROGRESS;
 
   const kernel = {
     id: 'ukernel-live:kernel',
@@ -68,7 +75,7 @@ export async function makePlugins(shared, fragment) {
           keepers.set(context, new Keeper(context, { app, lab, site }));
         }
       }
-      notebooks.widgetAdded.connect((_, panel) => startWhenShown(panel, app));
+      notebooks.widgetAdded.connect((_, panel) => startWhenShown(panel, { app, site }));
       notebooks.widgetAdded.connect(keep);
       editors.widgetAdded.connect(keep);
       const open = text => openLink(text, { app, lab, site });

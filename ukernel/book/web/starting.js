@@ -1,8 +1,10 @@
 // Makes sure that each notebook gets a kernel, and that a cell waits for it.
 
 // A reload opens every notebook that was open, and each Python takes seconds and much memory.
-export function startWhenShown(panel, app) {
-  const { sessionContext } = panel;
+export function startWhenShown({ context, sessionContext }, { app, site }) {
+  if (context.path === site.asked) {
+    return;
+  }
   const initialize = sessionContext.initialize.bind(sessionContext);
   const isShown = () =>
     [...app.shell.widgets()].some(each => each.sessionContext === sessionContext && each.isVisible);
