@@ -126,3 +126,14 @@ def attempt(work: int, per_unit: int = 1) -> Iterator[Meter]:
     finally:
         if whole := _allowance.get():
             whole.spend(meter.spent // per_unit)
+
+
+@contextmanager
+def part_of_allowance(work: float) -> Iterator[None]:
+    """The attempts that are made meanwhile share no more than this much of the allowance."""
+    whole = _allowance.get() or Meter(int(work))
+    with allowance(min(work, max(whole.left, whole.limit * _CRUMB))) as part:
+        try:
+            yield
+        finally:
+            whole.spend(part.spent)

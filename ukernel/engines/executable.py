@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from ukernel.analysis.calls import allocates_on_heap, calls_in, reachable_from
+from ukernel.analysis.cfg.graph import nodes_on_cycles
 from ukernel.analysis.convergence.convergent_ops import convergent_ops
 from ukernel.analysis.memory.globals import GlobalImage, globals_of
 from ukernel.analysis.memory.locals import makes_pointers
@@ -168,6 +169,11 @@ class Executable:
     @property
     def has_loops(self) -> bool:
         return any(plan.latches for plan in self.plans.values())
+
+    @cached_property
+    def is_recursive(self) -> bool:
+        reached = reachable_from(self.function)
+        return bool(nodes_on_cycles({f: [callee for _, callee in calls_in(f)] for f in reached}))
 
     @cached_property
     def uses_memory(self) -> bool:

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from ukernel.engines.budget import Budget
+from ukernel.engines.budget import Budget, allowance, part_of_allowance
 from ukernel.engines.enumerator.row_storage import STEP_COST
 from ukernel.engines.findings import Finding, Need
 from ukernel.engines.judge.closed_world import Judge
 from ukernel.engines.limits import Limit, Reason, Remedy
-from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.inputs.arguments import Special
 from ukernel.inputs.domain import Domain
 from ukernel.records import record
@@ -16,25 +15,28 @@ from ukernel.records import record
 Decision = tuple[Domain, Finding]
 
 
-# Induction and the search after it have this share of the solver's budget between them, so that
-# `unknown` comes soon. However much induction takes, the search keeps enough for a first trip.
-_FOR_BOTH, _FOR_A_FIRST_TRIP = 0.55, 0.06
+# Shares of a check's allowance. Loops that can be neither proved nor followed to their end get only
+# a part of it, so that `unknown` comes soon.
+_FOR_SHORT_LOOPS, _FOR_LONG_LOOPS = 0.1, 0.58
+# What loops of a fixed length may take before induction has its turn.
+_BEFORE_INDUCTION = 0.4
 
 
 @record
-class _Remainder(Budget):
-    """For loops that have no proof by induction, once the attempt has `spent` its part."""
+class _Long(Budget):
+    """No engine will get to the end of such loops. They can only find an early fault."""
 
-    spent: int = 0
+    @property
+    def enumeration(self) -> int:
+        return super().enumeration // 3
 
     @property
     def solving(self) -> int:
-        whole = super().solving
-        return int(max(whole * _FOR_BOTH - self.spent, whole * _FOR_A_FIRST_TRIP))
+        return super().solving // 4
 
 
 @record
-class _FewTrips(_Remainder):
+class _FewTrips(_Long):
     """With memory or calls each trip is dear to follow, and a fault that does not show in the first
     few is better found by a lead."""
 
@@ -53,7 +55,7 @@ def suits_induction(judge: Judge, is_open: bool) -> bool:
     loops = (loop for plan in judge.source.plans.values() for loop in plan.latches.values())
     may_be_deleted = any(loop.must_progress or loop.is_counted for loop in loops)
     is_plain = len(domain.passed_by_value) == len(domain.arguments)
-    repeat = all(side.has_loops for side in sides) or may_be_deleted or is_plainly_recursive(*sides)
+    repeat = all(side.has_loops or side.is_recursive for side in sides) or may_be_deleted
     return repeat and not judge.source.semantics.lanes and (is_open or is_plain)
 
 
@@ -66,32 +68,40 @@ def decide_loops(
     ruled_out: Collection[Need],
 ) -> Decision:
     """Short loops are followed first, since that also tells on which inputs the source has UB."""
-    followed = trip_by_trip(judge) if not is_open and judge.is_affordable else None
-    if followed and followed[1].verdict != "unknown":
-        return followed
+    budget, can_be_run = judge.budget, not is_open and judge.is_affordable
+    if can_be_run:
+        with part_of_allowance(budget.total * _FOR_SHORT_LOOPS):
+            if (followed := trip_by_trip(judge))[1].verdict != "unknown":
+                return followed
     from ukernel.engines.solver.induction.search import Induction  # Z3 is loaded only if needed.
 
     sides = judge.source, judge.target
-    induction = Induction(*sides, judge.domain, judge.budget, excluded, chosen, is_open, ruled_out)
-    is_shallow = False
-    if not followed:
-        glance = judge.glance()
-        is_shallow = not glance.limit and glance.depth_seen <= judge.budget.unrolling
-        is_obvious = glance.witness or (glance.source_ub.on_all and not is_open)
-        if is_obvious or (is_shallow and (chosen or induction.is_counted_out())):
-            followed = trip_by_trip(judge)
-            if followed[1].verdict != "unknown":
-                return followed
-    result = induction.search()
-    if result.proof:
-        return judge.domain, Finding("induction", is_for_any_caller=is_open, loops=result.proof)
-    budget = judge.budget
-    # A short loop that the target has unrolled in full may be worth the whole budget.
-    if judge.target.has_loops or not is_shallow:
-        budget = (_FewTrips if is_open or judge.source.calls else _Remainder)(
-            budget.effort, result.spent
-        )
-    domain, finding = followed or trip_by_trip(replace(judge, budget=budget))
+    induction = Induction(*sides, judge.domain, budget, excluded, chosen, is_open, ruled_out)
+    may_end = bool(can_be_run or chosen) or induction.is_counted_out()
+    is_dear = is_open or judge.source.calls or judge.source.is_recursive
+    long = (_FewTrips if is_dear else _Long)(budget.effort)
+    glance = replace(judge, budget=budget if may_end else long).glance()
+    is_obvious = glance.witness or (glance.source_ub.on_all and not is_open)
+    if is_obvious and (followed := trip_by_trip(judge))[1].verdict != "unknown":
+        return followed
+    is_shallow = not glance.limit and glance.depth_seen <= budget.unrolling
+    # These are worth the whole allowance: all inputs can be run, or the user chose them, or the
+    # target has unrolled a short loop in full.
+    is_hopeful = can_be_run or (is_shallow and (bool(chosen) or not judge.target.has_loops))
+    with part_of_allowance(budget.total * (1 if is_hopeful else _FOR_LONG_LOOPS)):
+        domain, finding = judge.domain, None
+        if is_shallow and may_end and not can_be_run:
+            with part_of_allowance(budget.total * (1 if is_hopeful else _BEFORE_INDUCTION)):
+                domain, finding = trip_by_trip(judge)
+            if finding.verdict != "unknown":
+                return domain, finding
+        result = induction.search()
+        if result.proof:
+            proof = Finding("induction", is_for_any_caller=is_open, loops=result.proof)
+            return judge.domain, proof
+        if finding is None:
+            is_long = not (is_hopeful or is_shallow)
+            domain, finding = trip_by_trip(replace(judge, budget=long) if is_long else judge)
     for lead, trips in result.leads if finding.verdict == "unknown" else ():
         found = _run(replace(judge, domain=lead), trips)
         if found.witness:
@@ -108,4 +118,5 @@ def _run(judge: Judge, trips: int) -> Finding:
     length = max(side.length for side in sides)
     work = (trips + 64) * length * STEP_COST // (1 if has_effects else 4)
     effort = max(judge.budget.effort, work / Budget().sampling(*sides))
-    return replace(judge, budget=Budget(effort)).refute_within(work)
+    with allowance(Budget(effort).total):
+        return replace(judge, budget=Budget(effort)).refute_within(work)

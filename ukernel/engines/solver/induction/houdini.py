@@ -52,6 +52,8 @@ class Strategy:
     peels: bool = False
     # The heads of the source's loops that the target is taken not to have.
     deleted: tuple[steps.Node, ...] = ()
+    # Whether products and quotients are unknown functions. See uninterpreted.py.
+    is_uninterpreted: bool = False
 
 
 class _Weakened(Exception):

@@ -18,6 +18,7 @@ from ukernel.engines.solver.induction.proof import Proof, Step, check
 from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.engines.solver.induction.segments import Loop, Progress, loops_of
 from ukernel.engines.solver.induction.state import NoProof, Sides
+from ukernel.engines.solver.induction.uninterpreted import UninterpretedTerms, hard_ops
 from ukernel.engines.solver.induction.wording import paired_calls, paired_loops
 from ukernel.engines.solver.open_world.environment import Environment
 from ukernel.engines.solver.open_world.world import World
@@ -27,14 +28,13 @@ from ukernel.inputs.domain import Domain
 from ukernel.ir.nodes import Op
 from ukernel.records import record
 from ukernel.semantics import steps
-from ukernel.semantics.floating_point.nans import ComputeFloat
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Poison, Undefined, typed
 
 # The shares of the solver's budget. They are small, so that `unknown` does not take long.
-_FOR_A_PROOF, _FOR_ONE_GUESS, _FOR_LEADS, _FOR_COUNTING = 0.5, 0.3, 0.08, 0.03
-# Z3 does not count the building of circuits, and those for floats take most of its time.
-_FLOAT_PRICE = 2.5
+_FOR_INDUCTION, _FOR_ONE_GUESS, _FOR_LEADS, _FOR_COUNTING = 0.5, 0.27, 0.08, 0.02
+# Of what induction can afford, the rest is kept for leads.
+_FOR_A_PROOF = 0.9
 _MOST_TRIPS = 8
 _MOST_LEADS = 2
 _MOST_GUESSES_AT_DELETED = 3
@@ -46,8 +46,6 @@ class Result:
 
     proof: tuple[PairedLoops, ...] = ()
     leads: tuple[tuple[Domain, int], ...] = ()
-    # How much of the solver's budget was spent without a proof.
-    spent: int = 0
 
 
 @record
@@ -102,18 +100,22 @@ class Induction:
             return True
 
         with suppress(NoProof, Undecided):
-            return not self._is_recursive and consult(self._share(_FOR_COUNTING), ask)
+            return not self.source.is_recursive and consult(self._share(_FOR_COUNTING), ask)
         return False
 
     def search(self) -> Result:
-        return consult(self.budget.solving, self._search)
+        return consult(self._share(_FOR_INDUCTION), self._search)
 
     def _search(self, oracle: Oracle) -> Result:
         for_leads, shares_locals = list[Sides](), False
         pending = list(dict.fromkeys(self._strategies()))
-        with oracle.at_most(self._share(_FOR_A_PROOF)):
+        if (hard := hard_ops(loops_of(self.target))) and hard == hard_ops(loops_of(self.source)):
+            pending[:0] = (replace(each, is_uninterpreted=True) for each in pending[:])
+        exact, uninterpreted = oracle.terms, UninterpretedTerms(oracle)
+        with oracle.at_most(int(oracle.meter.left * _FOR_A_PROOF)):
             while pending and oracle.meter.left:
                 strategy = pending.pop(0)
+                oracle.terms = uninterpreted if strategy.is_uninterpreted else exact
                 try:
                     sides = self._sides(oracle, strategy, shares_locals)
                     # A proof may cover more inputs than were asked about, but a lead must not.
@@ -127,18 +129,12 @@ class Induction:
                     shares_locals = True
                 except (NoProof, Undecided):
                     continue
+        found = (lead for sides in for_leads[:1] for lead in leads(sides, self.is_open))
         with oracle.at_most(self._share(_FOR_LEADS)):
-            found = (lead for sides in for_leads[:1] for lead in leads(sides, self.is_open))
-            return Result(
-                leads=tuple(islice(found, _MOST_LEADS)), spent=int(oracle.meter.spent * self._price)
-            )
+            return Result(leads=tuple(islice(found, _MOST_LEADS)))
 
     def _share(self, fraction: float) -> int:
-        return int(self.budget.solving * fraction / self._price)
-
-    @property
-    def _price(self) -> float:
-        return _FLOAT_PRICE if any(self.source.steps_of(ComputeFloat)) else 1
+        return int(self.budget.solving * fraction)
 
     def _prove(self, sides: Sides, strategy: Strategy) -> tuple[PairedLoops, ...]:
         """Guess a proof and check it. If it pairs nothing, no loop is ever entered."""
