@@ -12,7 +12,7 @@ from ukernel.ir.accesses import PointerUse
 from ukernel.ir.implied_calls import ImpliedCall, library_call, with_implied_calls
 from ukernel.ir.nodes import Function, Module, Op
 from ukernel.ir.promises import Promises, find
-from ukernel.ir.queries import module_of
+from ukernel.ir.queries import module_of, once_per_module
 from ukernel.ir.types import I64, POINTER, IntegerType, Type
 
 ALLOCATORS = ("malloc", "calloc", "realloc")
@@ -40,6 +40,12 @@ def promises_of_call(call: Op) -> Promises:
 def reachable_from(function: Function) -> list[Function]:
     """The function, then all that it may call, directly or not."""
     return closure([function], lambda caller: (callee for _, callee in calls_in(caller)))
+
+
+@once_per_module
+def called_functions(module: Module) -> frozenset[Function]:
+    """Those that some function of the module calls by name."""
+    return frozenset(callee for each in module.functions.values() for _, callee in calls_in(each))
 
 
 def recursive_functions(module: Module) -> set[Function]:

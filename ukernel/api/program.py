@@ -148,8 +148,7 @@ class Program(Drawn):
         self._part: int | None = None
         if not self._read_parts():
             with self._quoting():
-                self._take_module(syntax.read(self._text))
-                verify(self._module)
+                self._read_module()
         # The module that it was made from, before any pass.
         self._origin = self._module
         # The user's ops as they were when it was read.
@@ -159,8 +158,13 @@ class Program(Drawn):
         # A cache of that new reading, which all copies share.
         self._latest: list[Program] = []
 
+    def _read_module(self) -> None:
+        verify(module := syntax.read(self._text))
+        self._take_module(module)
+
     def _take_module(self, module: Module) -> None:
         self._module, self._names = module, _Names(module)
+        module.facts = {}
         # Caches. An explorer checks one source against many targets, so plans are kept by function
         # and semantics. Other readings of the text serve each function of the module.
         self._executables: dict[tuple[str, Semantics], Executable] = {}
@@ -518,8 +522,7 @@ class Program(Drawn):
     def _take_own_reading(self) -> None:
         """Reads the text again, which has been accepted once."""
         with self._knowing_its_ops(), known_to_be_valid():
-            self._take_module(syntax.read(self._text))
-            verify(self._module)
+            self._read_module()
 
     def _in_reading(self, purpose: str) -> Program:
         """The same program with IR of its own, which is read once for each purpose."""

@@ -5,7 +5,7 @@ Whether it does is the compiler's choice, made once for a whole execution.
 
 from itertools import combinations
 
-from ukernel.analysis.calls import calls_in
+from ukernel.analysis.calls import called_functions
 from ukernel.analysis.convergence.convergent_ops import convergent_ops
 from ukernel.analysis.memory.globals import GlobalImage, globals_of
 from ukernel.analysis.memory.points_to import PointsTo, Root
@@ -113,5 +113,4 @@ def _is_named_by_one_call(points_to: PointsTo, *variables: Global) -> bool:
 
 
 def _is_called(function: Function) -> bool:
-    callers = module_of(function).functions.values()
-    return any(callee is function for caller in callers for _, callee in calls_in(caller))
+    return function in called_functions(module_of(function))

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from ukernel.ir.nodes import Function, Module, Op, Value
 from ukernel.ir.promises import Promise, PromiseList, Promises
-from ukernel.ir.queries import module_of, symbol_of
+from ukernel.ir.queries import module_of, once_per_module, symbol_of
 from ukernel.ir.registry import Language, definitions
 from ukernel.ir.rules import types_of
 from ukernel.ir.target.abi import convention_of
@@ -138,7 +138,8 @@ def _implied_by_call(op: Op) -> Iterator[Op]:
 # Calls through pointers. As in LLVM, the pointer is the last operand.
 
 
-def addressed_functions(module: Module) -> list[Function]:
+@once_per_module
+def addressed_functions(module: Module) -> Sequence[Function]:
     """Those whose addresses are taken, by code or by an initializer."""
     ops = [op for function in module.functions.values() for op in function.body.walk()]
     ops += (v.initializer.op for v in module.globals.values() if v.initializer and v.initializer.op)

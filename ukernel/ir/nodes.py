@@ -556,6 +556,8 @@ class Module:
     changed_traits: Mapping[Definition, Traits] = field(default_factory=dict)
     # The variables of C's library that its calls have needed so far. See target/c_variables.py.
     provided: dict[str, Global] = field(default_factory=dict)
+    # Once nothing will change it any more: the results of analyses. See `queries.once_per_module`.
+    facts: dict[object, Any] | None = field(default=None, init=False, repr=False)
 
     def object_named(self, name: str) -> Global | None:
         """A variable, or the code of a function: a constant whose size and bytes are unknown."""

@@ -1,7 +1,9 @@
 """Questions about the IR that need no analysis: who holds, uses or branches to what."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from functools import wraps
+from typing import TypeVar
 
 from ukernel.ir.affine import AffineMap
 from ukernel.ir.nodes import Block, Edge, Function, Module, Op, Region, Value
@@ -10,6 +12,22 @@ from ukernel.ir.types import MemRefType, ShapeType, TensorType, Type
 
 # The ops whose one operand picks one of their ways: an edge, or a region.
 BRANCHES = ("cond_br", "switch", "if", "index_switch")
+
+_Fact = TypeVar("_Fact")
+
+
+def once_per_module(analysis: Callable[[Module], _Fact]) -> Callable[[Module], _Fact]:
+    """Keeps the result, if the module is final. Else each function's check would scan it all."""
+
+    @wraps(analysis)
+    def remembered(module: Module) -> _Fact:
+        facts = {} if module.facts is None else module.facts
+        if analysis not in facts:
+            facts[analysis] = analysis(module)
+        fact: _Fact = facts[analysis]
+        return fact
+
+    return remembered
 
 
 def block_of(part: Op | Value) -> Block:

@@ -14,7 +14,7 @@ from ukernel.ir.errors import NotModeled
 from ukernel.ir.implied_calls import addressed_functions, library_call, with_implied_calls
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Function, Global, Module, Op, Value
-from ukernel.ir.queries import count_uses, function_of, module_of, ops_of
+from ukernel.ir.queries import count_uses, function_of, module_of, once_per_module, ops_of
 from ukernel.ir.target.c_library import stream_number
 from ukernel.ir.target.c_variables import provide, variables_used_by
 from ukernel.records import record
@@ -187,22 +187,38 @@ def _has_only_uses(module: Module, name: str, allowed: Callable[[Op], Sequence[V
     if (variable := module.globals.get(name)) is None:
         return False
     # No other module is taken to assign to stdout.
-    if not stream_number(variable):
-        others: list[Function | Global] = [*module.functions.values(), *module.globals.values()]
-        if not is_private(variable) or any(each.not_modeled for each in others):
-            return False
+    if not stream_number(variable) and not (is_private(variable) and _is_all_modeled(module)):
+        return False
+    uses = _uses_of_addresses(module).get(name, ())
+    return all(op is not None and value in allowed(op) for op, value in uses)
 
-    def leads_to_it(value: Value) -> bool:
-        op = value.op
-        if op is None or not (value.is_literal or op.name in _ADDRESSING):
-            return False
-        return op.attributes.get("symbol") == name or any(map(leads_to_it, op.operands))
+
+@once_per_module
+def _is_all_modeled(module: Module) -> bool:
+    symbols: list[Function | Global] = [*module.functions.values(), *module.globals.values()]
+    return not any(each.not_modeled for each in symbols)
+
+
+@once_per_module
+def _uses_of_addresses(module: Module) -> dict[object, list[tuple[Op | None, Value]]]:
+    """By symbol, each value that leads to it, with the op that uses it. An initializer has none."""
+
+    def symbols_in(value: Value) -> Iterator[object]:
+        if (op := value.op) is not None and (value.is_literal or op.name in _ADDRESSING):
+            if "symbol" in op.attributes:
+                yield op.attributes["symbol"]
+            yield from (symbol for operand in op.operands for symbol in symbols_in(operand))
 
     users = (each for op in ops_of(module.functions.values()) for each in op.with_literals())
-    kept = (each.initializer for each in module.globals.values() if each.initializer)
-    return not any(map(leads_to_it, kept)) and all(
-        value in allowed(op) for op in users for value in op.used_values() if leads_to_it(value)
-    )
+    uses: list[tuple[Op | None, Value]] = [
+        (op, value) for op in users for value in op.used_values()
+    ]
+    uses += ((None, each.initializer) for each in module.globals.values() if each.initializer)
+    found: dict[object, list[tuple[Op | None, Value]]] = {}
+    for op, value in uses:
+        for symbol in symbols_in(value):
+            found.setdefault(symbol, []).append((op, value))
+    return found
 
 
 @record

@@ -17,6 +17,7 @@ from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.layout import DataLayout
 from ukernel.ir.nodes import Constant, Global, Module, Op, Value
 from ukernel.ir.promises import Exits
+from ukernel.ir.queries import once_per_module
 from ukernel.semantics.behaviors import Behavior, Event, Returns
 from ukernel.semantics.callee_scripts import Probe
 from ukernel.semantics.refinement import allows
@@ -118,12 +119,16 @@ def _of_private_variables(fault: Fault) -> Iterator[Limit]:
             yield Limit(Reason.NEVER_STORED, (label,))
 
 
+@once_per_module
+def _origins_in(module: Module) -> list[PointsTo]:
+    return [PointsTo(each) for each in module.functions.values() if each.body.blocks]
+
+
 def _users(module: Module, variable: Global) -> list[Op]:
     """The ops of the whole module that may access it."""
-    analyses = (PointsTo(each) for each in module.functions.values() if each.body.blocks)
     return [
         op
-        for origins in analyses
+        for origins in _origins_in(module)
         for op in origins.ops
         if any(variable in origins.roots(access.pointer) for access in accesses_of(op))
     ]
