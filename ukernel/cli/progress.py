@@ -26,8 +26,10 @@ def progress_line() -> Iterator[None]:
     Thread(target=line.keep_drawn, daemon=True).start()
     listener = progress.set(line.report)
     out, errors = (cast(TextIO, _BelowTheLine(each, line)) for each in (sys.stdout, sys.stderr))
+    # What goes into a pipe may well reach the terminal, but not what goes into a file.
+    may_be_seen = sys.stdout.isatty() or not sys.stdout.seekable()
     try:
-        with redirect_stdout(out), redirect_stderr(errors):
+        with redirect_stdout(out if may_be_seen else sys.stdout), redirect_stderr(errors):
             yield
     finally:
         progress.reset(listener)
@@ -39,6 +41,7 @@ class _Line:
         self._terminal, self._began = terminal, time.monotonic()
         self._state, self._shown = ("Working", 0.0), ""
         self._is_closed, self._lock, self._process = Event(), RLock(), os.getpid()
+        self._is_due = False
         # Someone has written half a line, which must not be drawn over.
         self._is_in_the_way = False
 
@@ -51,7 +54,8 @@ class _Line:
         with suppress(OSError):
             while not self._is_closed.wait(pause):
                 with self._lock:
-                    if not self._is_closed.is_set() and not self._is_in_the_way:
+                    self._is_due = not self._is_closed.is_set()
+                    if self._is_due and not self._is_in_the_way:
                         self._draw(self._text())
                 pause = _SECONDS_BETWEEN_DRAWINGS
 
@@ -62,11 +66,16 @@ class _Line:
         with self._lock:
             self._draw("")
             self._is_in_the_way = not text.endswith("\n")
-            return stream.write(text)
+            count = stream.write(text)
+            if self._is_due and not self._is_in_the_way and stream.isatty():
+                stream.flush()
+                self._draw(self._text())
+            return count
 
     def close(self) -> None:
         self._is_closed.set()
         with self._lock:
+            self._is_due = False
             self._draw("")
 
     def _text(self) -> str:
