@@ -21,6 +21,26 @@ from ukernel.cli import main
 CHECK = [sys.executable, "-m", "ukernel", "check"]
 CASES = Path(__file__).parents[2] / "benchmarks" / "cases"
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs forks or a terminal")
+# With little effort it runs out at several steps, so that later ones get less.
+_LOOP = """define i32 @f(i32 noundef %n, i32 noundef %k) {
+entry:
+  %p = alloca i32
+  store i32 0, ptr %p
+  br label %head
+head:
+  %i = phi i32 [0, %entry], [%next, %body]
+  %more = icmp ult i32 %i, %n
+  br i1 %more, label %body, label %done
+body:
+  %old = load i32, ptr %p
+  %new = add i32 %old, %k
+  store i32 %new, ptr %p
+  %next = add i32 %i, 1
+  br label %head
+done:
+  %r = load i32, ptr %p
+  ret i32 %r
+}"""
 
 
 def function(name, factor, op="mul"):
@@ -39,6 +59,7 @@ def files(tmp_path, monkeypatch):
     Path("pairs.ll").write_text(pairs(4))
     Path("a.ll").write_text("".join(function(f"f{n}", n) for n in range(4)))
     Path("b.ll").write_text("".join(function(f"f{n}", 2) for n in range(3)))
+    Path("loop.ll").write_text(_LOOP)
     part = "func.func @f(%x: i4) -> i4 {\n  %r = arith.addi %x, %x : i4\n  return %r : i4\n}\n"
     Path("parts.mlir").write_text("// -----\n".join([part, "func.func @g( {\n", part]))
     Path("folder").mkdir()
@@ -58,6 +79,7 @@ def files(tmp_path, monkeypatch):
         ("check a.ll b.ll --json", 1, '"wrong"', 3),
         ("check parts.mlir parts.mlir", 2, "Refines", 2),
         ("opt a.ll -p fold,dce --check", 0, ": refines.", 8),
+        ("opt loop.ll -O1 --check --json --effort 0.005", 3, '"turning_point"', 1),
         ("opt parts.mlir -p cse --check --json", 2, '"step"', 2),
     ],
 )

@@ -2,7 +2,8 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from ukernel.api.checking import Task
@@ -39,17 +40,15 @@ def map_in_order(
     if len(items) < 2:
         yield from map(work, items)
         return
-    report = progress.get()
-
-    def note_done(count: int) -> None:
-        report(f"Checked {count} of {len(items)}", count / len(items))
-
-    note_done(0)
     if jobs > 1:
-        from ukernel.cli.workers import in_processes
 
-        yield from in_processes(work, items, lost, min(jobs, len(items)), note_done)
+        def lost_at(index: int, trouble: str) -> _Result:
+            return lost(items[index], trouble)
+
+        indices = range(len(items))
+        yield from spread(jobs, partial(_work_at, work, items), indices, len(items), lost_at)
         return
+    note_done = _counting(len(items))
     # Each check reports progress of its own, which would hide that of the whole.
     listener = progress.set(lambda task, fraction: None)
     try:
@@ -58,6 +57,29 @@ def map_in_order(
             note_done(count)
     finally:
         progress.reset(listener)
+
+
+def spread(
+    jobs: int,
+    work: Callable[[_Item], _Result],
+    items: Iterable[_Item],
+    count: int,
+    lost: Callable[[_Item, str], _Result],
+) -> Generator[_Result]:
+    """For `count` items that are small enough to send, and are each made when their turn comes."""
+    from ukernel.cli.workers import in_processes
+
+    return in_processes(work, items, lost, min(jobs, count), _counting(count))
+
+
+def _work_at(work: Callable[[_Item], _Result], items: Sequence[_Item], index: int) -> _Result:
+    return work(items[index])
+
+
+def _counting(total: int) -> Callable[[int], None]:
+    report = progress.get()
+    report(f"Checked 0 of {total}", 0)
+    return lambda count: report(f"Checked {count} of {total}", count / total)
 
 
 def error_for_lost(task: Task | UkernelError, trouble: str) -> UkernelError:

@@ -2,10 +2,13 @@
 
 import json
 from argparse import Namespace
+from functools import partial
 
 from ukernel.cli.common import EXIT_STATUS, complain, error_record, read
+from ukernel.cli.jobs import jobs_for, spread
 from ukernel.ir.errors import InvalidRequest, UkernelError
-from ukernel.pipeline.result import check_pipeline, optimized_text
+from ukernel.pipeline.result import optimized_text, pipeline_of
+from ukernel.pipeline.steps import Question
 from ukernel.views.drawn import Page
 
 
@@ -35,9 +38,11 @@ def _run(options: Namespace) -> int:
     if not options.check:
         print(optimized_text(program, level), end="")
         return 0
-    found = check_pipeline(
-        program, level, inputs=options.input, semantics=options.semantics, effort=options.effort
+    asked, jobs = (
+        Question(None, options.input, options.semantics, options.effort),
+        jobs_for(options),
     )
+    found = pipeline_of(program, level, asked, partial(spread, jobs) if jobs > 1 else None)
     if options.json:
         print(json.dumps({"file": options.file, **found.to_dict()}))
     else:

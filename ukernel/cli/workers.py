@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import pickle
 import signal
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from threading import Thread
@@ -15,68 +15,79 @@ from ukernel.views import advice
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_Job = tuple[Callable[[Any], Any], Sequence[Any]]
+_Work = Callable[[Any], Any]
 
 
 def in_processes(
     work: Callable[[_Item], _Result],
-    items: Sequence[_Item],
+    items: Iterable[_Item],
     lost: Callable[[_Item, str], _Result],
     count: int,
     note_done: Callable[[int], None],
 ) -> Generator[_Result]:
     """Like `map`. No worker outlives the iteration, however that ends.
 
-    If a worker dies, `lost` is told its item and why, and another worker takes its place. The
+    `work` reaches each worker once, and so may hold much. An item is taken only when a worker is
+    free for it. If a worker dies, `lost` is told its item and why, and another takes its place. The
     standard pools would give up every item then, or wait forever.
     """
-    pool, results = _Pool((work, items)), dict[int, _Result]()
+    pool, results, given = _Pool(work, items, lost), dict[int, _Result](), 0
     try:
         pool.grow(count)
-        for index in range(len(items)):
-            while index not in results:
-                for at, result, trouble in pool.finished():
-                    results[at] = lost(items[at], trouble) if trouble else result
-                note_done(index + len(results))
-            yield results.pop(index)
+        pool.assign()
+        while pool.is_busy:
+            results.update(pool.finished())
+            pool.assign()
+            note_done(given + len(results))
+            while given in results:
+                yield results.pop(given)
+                given += 1
     finally:
         pool.close()
 
 
 class _Pool:
-    """Each worker is given all the items once, and after that only the index of its next one."""
-
-    def __init__(self, job: _Job) -> None:
-        # A fork inherits the job. Any other worker is sent it once it has started, so that the
+    def __init__(self, work: _Work, items: Iterable[Any], lost: Callable[[Any, str], Any]) -> None:
+        # A fork inherits the work. Any other worker is sent it once it has started, so that the
         # workers start side by side.
         is_forked = multiprocessing.get_start_method() == "fork"
-        self._inherited = job if is_forked else None
-        self._sent = b"" if is_forked else pickle.dumps(job)
-        self._left = list(reversed(range(len(job[1]))))
+        self._inherited = work if is_forked else None
+        self._sent = b"" if is_forked else pickle.dumps(work)
+        self._left, self._lost = enumerate(items), lost
         self._workers: dict[Connection, multiprocessing.Process] = {}
-        self._busy: dict[Connection, int] = {}
+        # The number and the item of each worker that has one.
+        self._busy: dict[Connection, tuple[int, Any]] = {}
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._busy)
 
     def grow(self, count: int) -> None:
         for line in [self._start() for _ in range(count)]:
             if self._sent:
                 with suppress(OSError):
                     line.send_bytes(self._sent)
-            self._assign(line)
 
-    def finished(self) -> list[tuple[int, Any, str]]:
-        """Waits for results. Each comes with its index, and with what went wrong if it is lost."""
-        found, ready = list[tuple[int, Any, str]](), wait(list(self._busy))
+    def assign(self) -> None:
+        """Gives an item to each worker that is free."""
+        free = [line for line in self._workers if line not in self._busy]
+        for line, (number, item) in zip(free, self._left, strict=False):
+            self._busy[line] = number, item
+            # If the worker is dead, that shows when its result is read.
+            with suppress(OSError):
+                line.send(item)
+
+    def finished(self) -> Iterator[tuple[int, Any]]:
+        """Waits for results, and gives each with the number of its item."""
+        ready = wait(list(self._busy))
         for line in [line for line in self._busy if line in ready]:
-            index = self._busy.pop(line)
+            number, item = self._busy.pop(line)
             try:
                 result = line.recv()
             except (EOFError, OSError):
-                found.append((index, None, _cause_of_death(self._end(line))))
-                self.grow(min(1, len(self._left)))
-            else:
-                found.append((index, result, ""))
-                self._assign(line)
-        return found
+                result = self._lost(item, _cause_of_death(self._end(line)))
+                self.grow(1)
+            yield number, result
 
     def close(self) -> None:
         for worker in self._workers.values():
@@ -92,13 +103,6 @@ class _Pool:
             self._workers[ours] = worker
         return ours
 
-    def _assign(self, line: Connection) -> None:
-        if self._left:
-            self._busy[line] = self._left.pop()
-            # If the worker is dead, that shows when its result is read.
-            with suppress(OSError):
-                line.send(self._busy[line])
-
     def _end(self, line: Connection) -> int:
         worker = self._workers.pop(line)
         worker.join()
@@ -111,16 +115,16 @@ def _cause_of_death(status: int) -> str:
     return f"ended suddenly {how}, perhaps for lack of memory"
 
 
-def _serve(line: Connection, job: _Job | None) -> None:
+def _serve(line: Connection, inherited: _Work | None) -> None:
     # The terminal sends Ctrl-C to every process, and the parent answers for all.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Thread(target=_end_with_parent, daemon=True).start()
     advice.address(advice.TERMINAL)
     with suppress(EOFError, ConnectionError):
-        work, items = job or line.recv()
+        work = inherited or line.recv()
         spare_what_is_loaded()
         while True:
-            line.send(work(items[line.recv()]))
+            line.send(work(line.recv()))
 
 
 def _end_with_parent() -> None:

@@ -19,7 +19,7 @@ from ukernel.linking.symbols import symbols_of
 from ukernel.phrases import plain
 from ukernel.pipeline import wording
 from ukernel.pipeline.stages import Stage, code_of, stages_of
-from ukernel.pipeline.steps import JudgedStep, Question, judged_steps
+from ukernel.pipeline.steps import JudgedStep, Question, Spread, judged_steps
 from ukernel.pipeline.story import Case, Outcome, cases_of
 from ukernel.pipeline.view import PipelineView
 from ukernel.semantics.settings import Semantics
@@ -110,14 +110,16 @@ class PipelineOutcome:
 class Pipeline(Drawn):
     """What `check_pipeline` found."""
 
-    def __init__(self, stages: Sequence[Stage], level: str, question: Question) -> None:
+    def __init__(
+        self, stages: Sequence[Stage], level: str, question: Question, spread: Spread | None = None
+    ) -> None:
         if not isinstance(start := stages[0].reading, Program):
             raise start
         _require_something_to_follow(start, question.function)
         self.level, self._stages, self._question = level, stages, question
         self.unoptimized = start[question.function] if question.function else start
         with within_means():
-            self._steps = judged_steps(stages, question)
+            self._steps = judged_steps(stages, question, spread)
         self.verdict = next(
             verdict
             for verdict in (Verdict.WRONG, Verdict.UNKNOWN, Verdict.REFINES)
@@ -199,6 +201,14 @@ def check_pipeline(
 
     The level is "-O2", unless the program was compiled from C with another.
     """
+    return pipeline_of(program, level, Question(None, inputs, semantics, effort))
+
+
+def pipeline_of(
+    program: Program, level: str | None, asked: Question, spread: Spread | None = None
+) -> Pipeline:
+    """With `spread`, other processes judge the steps, and only a wrong step has its reports."""
+    inputs, semantics, effort = asked.inputs, asked.semantics, asked.effort
     require_type(program, Program, "check_pipeline takes a program (use ukernel.compile_c)")
     own = program._compiled.level if program._compiled else None
     level = level_named(level if level is not None else own if own in LEVELS else "-O2")
@@ -211,6 +221,8 @@ def check_pipeline(
         program.behaviors(inputs, semantics=semantics)
     code = code_of(program)
     _require_something_to_follow(program, question.function)
+    if spread:
+        return Pipeline(stages_of(code, level), level, question, spread)
     # A header beside the file may have changed, and inputs in a dict cannot be a key.
     is_repeatable = isinstance(question.inputs, str | None) and not getattr(code, "folder", None)
     return (_checked if is_repeatable else _checked.__wrapped__)(code, level, question)

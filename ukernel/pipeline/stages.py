@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from ukernel import syntax
@@ -10,12 +10,14 @@ from ukernel.analysis.calls import calls_in
 from ukernel.analysis.cfg.graph import closure
 from ukernel.analysis.memory.globals import globals_of
 from ukernel.api.program import Program
+from ukernel.engines.budget import progress
 from ukernel.frontends.c import Compiled
 from ukernel.frontends.optimizer import Dump, dumps_of
 from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
 from ukernel.ir.nodes import Function
 from ukernel.ir.registry import Language
 from ukernel.linking.structural_equality import outlines_of
+from ukernel.pipeline.face_value import at_face_value
 from ukernel.syntax.pasted import code_in
 
 _TARGET = re.compile(r'^target (?:triple|datalayout) = "[^"]*"', re.MULTILINE)
@@ -26,6 +28,8 @@ class Stage:
     dump: Dump
     # Or why it cannot be read.
     reading: Program | UkernelError
+    # A cache: the symbols that each function names.
+    _named: dict[Function, Iterable[str]] = field(default_factory=dict)
 
     @property
     def program(self) -> Program | None:
@@ -34,6 +38,11 @@ class Stage:
     @cached_property
     def outlines(self) -> dict[str, object]:
         return outlines_of(self.program._module, by_meaning=True) if self.program else {}
+
+    @cached_property
+    def at_face_value(self) -> Program:
+        assert self.program is not None
+        return at_face_value(self.program)
 
     def changes_since(self, earlier: "Stage") -> set[str]:
         """The symbols that this stage's pass has added, removed, or changed in meaning."""
@@ -52,7 +61,9 @@ class Stage:
 
         def named_by(name: str) -> Iterable[str]:
             own = function if name == function.name else functions.get(name)
-            return self._named_by(own) if own else ()
+            if own and own not in self._named:
+                self._named[own] = self._named_by(own)
+            return self._named[own] if own else ()
 
         return set(closure([function.name], named_by))
 
@@ -85,7 +96,11 @@ def code_of(program: Program) -> Compiled | str:
 
 
 def stages_of(code: Compiled | str, level: str) -> list[Stage]:
-    stages = [read_stage(dump) for dump in dumps_of(code, level)]
+    progress.get()("Running the optimizer", 0)
+    dumps, stages = dumps_of(code, level), list[Stage]()
+    for dump in dumps:
+        progress.get()("Reading each step", len(stages) / len(dumps))
+        stages.append(read_stage(dump))
     if isinstance(code, str):
         stages[0] = _as_the_user_wrote_it(code, stages[0])
     return stages

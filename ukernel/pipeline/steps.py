@@ -5,13 +5,14 @@ passed over if nothing that it can reach has changed, and so most steps cost one
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from ukernel.api.checking import outcome_of, tasks_of
+from ukernel.api.checking import Task, outcome_of, tasks_of
 from ukernel.api.excuses import known_flaw
 from ukernel.api.obligations import Pair
 from ukernel.api.pair_check import Rules, check_pair
@@ -20,13 +21,14 @@ from ukernel.api.reports import Report, Verdict
 from ukernel.engines.budget import progress
 from ukernel.engines.judge.comparison import Comparison
 from ukernel.engines.limits import Remedy
+from ukernel.frontends.optimizer import Dump
 from ukernel.inputs.choices import InputChoice
-from ukernel.ir.errors import NotModeled, UkernelError
+from ukernel.ir.errors import NotModeled, UkernelError, within_means
 from ukernel.linking.drivers import first_calls
 from ukernel.linking.matching import public_state
 from ukernel.linking.symbols import Linkage, symbols_of
 from ukernel.phrases import Phrase, plain
-from ukernel.pipeline.stages import Stage
+from ukernel.pipeline.stages import Stage, read_stage
 from ukernel.records import record
 from ukernel.semantics.settings import Semantics
 from ukernel.views.words import error_sentence
@@ -112,12 +114,65 @@ class JudgedStep:
         return bool(wrong) and all(each.known_flaw for each in wrong)
 
 
-def judged_steps(stages: Sequence[Stage], question: Question) -> list[JudgedStep]:
-    """Those that change the meaning of the code, or that we cannot read."""
+@record(eq=False)
+class _Retold(Judgment):
+    """What another process found, without the report, which cannot leave that process."""
+
+    told: tuple[Verdict, bool, Phrase] = (Verdict.UNKNOWN, False, ())
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.told[0]
+
+    @property
+    def ran_out(self) -> bool:
+        return self.told[1]
+
+    @cached_property
+    def reason(self) -> Phrase:
+        return self.told[2]
+
+
+# The place of a step's first stage, what it has changed, and how often each function has run out.
+_Job = tuple[int, set[str], Counter[str]]
+# The judgments, with any counts that they went by. Nothing, if they need their reports.
+_Done = tuple[list[Judgment], Counter[str] | None] | None
+# Does so many jobs in other processes, in order. The last argument is for a job that is lost.
+Spread = Callable[
+    [Callable[[_Job], _Done], Iterable[_Job], int, Callable[[_Job, str], _Done]], Generator[_Done]
+]
+
+
+def judged_steps(
+    stages: Sequence[Stage], question: Question, spread: Spread | None = None
+) -> list[JudgedStep]:
+    """Those that change the meaning of the code, or that we cannot read.
+
+    A step's effort depends on how the steps before it went, which another process can only guess.
+    If it guessed wrong, the step is judged again here, and so `spread` changes no result.
+    """
+    changes, misses = dict(_changes(stages, question)), Counter[str]()
+    jobs = ((at, changed, misses.copy()) for at, changed in changes.items())
+    ahead: Generator[_Done] = (None for _ in changes)
+    if spread and len(changes) > 1:
+        ahead = spread(_Elsewhere(stages, question).judged, jobs, len(changes), _lost)
     steps: list[JudgedStep] = []
-    misses = Counter[str]()
-    for done, (before, after) in enumerate(pairwise(stages)):
-        progress.get()("Judging each step", done / len(stages))
+    with closing(ahead):
+        for (at, changed), done in zip(changes.items(), ahead, strict=True):
+            before, after = stages[at : at + 2]
+            if done and _went_by(misses, *done):
+                judgments = done[0]
+            else:
+                progress.get()("Judging each step", len(steps) / len(changes))
+                judgments = _worst_first(before, after, changed, question, misses)
+            misses.update(each.symbol for each in judgments if each.ran_out)
+            step = JudgedStep(len(steps) + 1, before, after, frozenset(changed), (*judgments,))
+            steps.append(step)
+    return steps
+
+
+def _changes(stages: Sequence[Stage], question: Question) -> Iterator[tuple[int, set[str]]]:
+    for at, (before, after) in enumerate(pairwise(stages)):
         changed = after.changes_since(before)
         if before.program and after.program:
             if name := question.function:
@@ -125,10 +180,60 @@ def judged_steps(stages: Sequence[Stage], question: Question) -> list[JudgedStep
                 changed &= before.needed_by(ours) | after.needed_by(theirs)
             if not changed:
                 continue
-        judgments = sorted(_judgments(before, after, changed, question, misses), key=_badness)
-        misses.update(each.symbol for each in judgments if each.ran_out)
-        steps.append(JudgedStep(len(steps) + 1, before, after, frozenset(changed), (*judgments,)))
-    return steps
+        yield at, changed
+
+
+@dataclass
+class _Elsewhere:
+    """Judges steps in another process. One that was not forked reads the stages that it needs."""
+
+    stages: Sequence[Stage | Dump]
+    question: Question
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        dumps = [each.dump if isinstance(each, Stage) else each for each in self.stages]
+        return _Elsewhere, (dumps, self.question)
+
+    def judged(self, job: _Job) -> _Done:
+        at, changed, misses = job
+        pair = self.stages[at : at + 2]
+        before, after = (each if isinstance(each, Stage) else read_stage(each) for each in pair)
+        # An error is raised again, where it can be told.
+        with suppress(UkernelError), within_means():
+            found = _worst_first(before, after, changed, self.question, misses)
+            if (worst := found[0].verdict if found else None) != "wrong":
+                return [_retold(each, worst) for each in found], misses
+        return None
+
+
+def _retold(judgment: Judgment, worst: Verdict | None) -> Judgment:
+    """Only the reasons for the step's own verdict are ever shown."""
+    reason = judgment.reason if judgment.verdict == worst else ()
+    return _Retold(judgment.symbol, None, told=(judgment.verdict, judgment.ran_out, reason))
+
+
+def _lost(job: _Job, trouble: str) -> _Done:
+    return [Judgment("", None, f"The process that checked it {trouble}.")], None
+
+
+def _went_by(misses: Counter[str], judgments: list[Judgment], guess: Counter[str] | None) -> bool:
+    """Whether each function got the share of effort that it should have."""
+    if guess is None:
+        return True
+    symbols = {each.symbol for each in judgments}
+    # A judgment without a name may be about any function.
+    names = misses.keys() if "" in symbols else symbols
+    return all(_share(misses[name]) == _share(guess[name]) for name in names)
+
+
+def _share(misses: int) -> float:
+    return _SHARES[min(misses, len(_SHARES) - 1)]
+
+
+def _worst_first(
+    before: Stage, after: Stage, changed: set[str], question: Question, misses: Counter[str]
+) -> list[Judgment]:
+    return sorted(_judgments(before, after, changed, question, misses), key=_badness)
 
 
 def _badness(judgment: Judgment) -> int:
@@ -155,7 +260,7 @@ def _judgments(
         return any(changed & stage.needed_by(function) for stage, function in functions)
 
     def share_of(name: str) -> float:
-        return _SHARES[min(misses[name], len(_SHARES) - 1)]
+        return _share(misses[name])
 
     for share in sorted({_SHARES[0], *map(share_of, misses)}, reverse=True):
 
@@ -182,19 +287,17 @@ def _reports(
     share: float,
     is_wanted: Callable[[Pair], bool],
 ) -> list[Report | UkernelError]:
+    def is_due(task: Task | UkernelError) -> bool:
+        pair = task.obligation if isinstance(task, Task) else None
+        return not isinstance(pair, Pair) or is_wanted(pair)
+
     options: dict[str, Any] = {"inputs": question.inputs, "semantics": question.semantics}
     options |= {"effort": question.effort * share, "by_name": True}
     # The checks report progress of their own, which would hide that of the pipeline.
     listener = progress.set(lambda task, fraction: None)
     try:
-        outcomes = (
-            outcome_of(task)
-            for task in tasks_of(source, target, **options)
-            if isinstance(task, UkernelError)
-            or not isinstance(pair := task.obligation, Pair)
-            or is_wanted(pair)
-        )
-        return [each for each in outcomes if each is not None]
+        wanted = filter(is_due, tasks_of(source, target, **options))
+        return [each for each in map(outcome_of, wanted) if each is not None]
     except UkernelError as error:
         return [error]
     finally:

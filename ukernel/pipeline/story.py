@@ -32,7 +32,6 @@ from ukernel.ir.errors import NotModeled, UkernelError, source_of
 from ukernel.ir.nodes import Function, Op
 from ukernel.linking.drivers import first_calls
 from ukernel.linking.symbols import symbols_of
-from ukernel.pipeline.face_value import at_face_value
 from ukernel.pipeline.losses import Feature, comes_too_late, lost_between
 from ukernel.pipeline.stages import Stage
 from ukernel.pipeline.steps import JudgedStep, Question
@@ -206,7 +205,7 @@ class Case:
         try:
             if not isinstance(program := stage.reading, Program):
                 raise program
-            program = at_face_value(program) if self.is_at_face_value else program
+            program = stage.at_face_value if self.is_at_face_value else program
             executable = _executable(program[self.function], self.start, self.question)
             # The first stage's domain says where the buffers lie, and so must serve for all.
             given = Input(self.input.items(), self.domain) if self.input else self.question.inputs
