@@ -6,7 +6,6 @@ nowhere else, since then its loads and stores are all in sight.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
 from functools import cache
 
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
@@ -18,7 +17,7 @@ from ukernel.analysis.memory.locals import (
     why_not_a_variable,
 )
 from ukernel.ir import queries
-from ukernel.ir.nodes import Block, Function, Op, Region, Value
+from ukernel.ir.nodes import Block, Function, Op, Value
 from ukernel.ir.types import is_index
 from ukernel.ir.wording import mention
 from ukernel.passes.support.catalog import compiler_pass
@@ -27,22 +26,22 @@ from ukernel.rewriting.cloning import name_after
 from ukernel.rewriting.loops import reshapes_control_flow
 from ukernel.rewriting.ops import OpBuilder, erase
 from ukernel.rewriting.remarks import declined, did
-from ukernel.rewriting.ssa import blocks_needing_phi, remove_trivial_phis
+from ukernel.rewriting.ssa import TrivialPhis, blocks_needing_phi
 
 
 @compiler_pass("mem2reg")
 @reshapes_control_flow
 def promote_locals(function: Function) -> None:
     """Turn each local that is only loaded and stored into values; before any store it is undef."""
-    tree_of = cache(dominators)
-    while _promote_all(locals_of(function), tree_of):
+    while _promote_all(locals_of(function)):
         pass
     for local in locals_of(function):
         why = _why_not(local, queries.users_in_order(local.result))
         declined(local, f"left {mention(local)} in memory: {why}")
 
 
-def _promote_all(locals: list[Op], tree_of: Callable[[Region], DominatorTree[Block]]) -> bool:
+def _promote_all(locals: list[Op]) -> bool:
+    tree_of, trivial_phis = cache(dominators), TrivialPhis()
     worklist, refused, changed = locals[::-1], set[Op](), False
     while worklist:
         local = worklist.pop()
@@ -54,7 +53,7 @@ def _promote_all(locals: list[Op], tree_of: Callable[[Region], DominatorTree[Blo
         freed = refused & {user.operands[0].op for user in users if user.name in STORES}
         refused -= freed
         worklist += sorted(freed, key=queries.place_in_text, reverse=True)
-        _promote(local, tree_of(queries.region_of(queries.block_of(local))))
+        _promote(local, tree_of(queries.region_of(queries.block_of(local))), trivial_phis)
         changed = True
     return changed
 
@@ -67,7 +66,7 @@ def _why_not(local: Op, users: list[Op]) -> str | None:
     return why_not_a_variable(local, users)
 
 
-def _promote(local: Op, tree: DominatorTree[Block]) -> None:
+def _promote(local: Op, tree: DominatorTree[Block], trivial_phis: TrivialPhis) -> None:
     did(local, f"promoted {mention(local)} from memory to values")
     fresh, accesses = _uninitialized(local), _accesses(local, tree)
     # 1. Place phis, on the iterated dominance frontier of the stores, where a load needs one.
@@ -94,7 +93,7 @@ def _promote(local: Op, tree: DominatorTree[Block]) -> None:
     # 3. Give each phi the value at the end of each predecessor. Drop those that get only one.
     for edge in (edge for block in phis for edge in block.arrivals):
         edge.arguments += (at_end[nearest(edge.origin)],)
-    remove_trivial_phis(phis)
+    trivial_phis.remove_from(phis)
     if fresh.op and not fresh.is_literal and not fresh.uses:
         erase(fresh.op)
 

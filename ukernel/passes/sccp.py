@@ -7,10 +7,11 @@ loops. This pass puts those constants in place. simplify-cfg deletes the branche
 
 from ukernel.analysis.values.constant_propagation import ConstantPropagation
 from ukernel.ir.nodes import Constant, Function, Value
+from ukernel.ir.queries import block_of, region_of
 from ukernel.ir.wording import mention, sketch
 from ukernel.passes.dce import is_removable
 from ukernel.passes.support.catalog import compiler_pass
-from ukernel.rewriting.blocks import erase_argument
+from ukernel.rewriting.blocks import erase_arguments
 from ukernel.rewriting.ops import OpBuilder, erase, replace_uses
 from ukernel.rewriting.remarks import did
 
@@ -28,21 +29,20 @@ def propagate_constants(function: Function) -> None:
             did(value, f"replaced {mention(value)} by {sketch(constant.op)}, its only value")
     replace_uses(replacements)
     for value, constant in replacements.items():
-        if _erase_definition(value) and not constant.is_literal:
-            constant.name = value.name
+        if _may_go(value):
+            constant.name = None if constant.is_literal else value.name
+            if value.op:
+                erase(value.op)
+    for block in {block_of(phi) for phi in replacements if not phi.op and _may_go(phi)}:
+        erase_arguments(block, replacements)
     # A new constant is unused if all the users of the value that it replaced were erased.
     for constant in replacements.values():
         if constant.op and not constant.is_literal and not constant.uses:
             erase(constant.op)
 
 
-def _erase_definition(value: Value) -> bool:
-    """Delete the op or the phi that defines an unused value, unless it has more to do."""
+def _may_go(value: Value) -> bool:
+    """Whether the op or the phi that defines an unused value has nothing more to do."""
     if op := value.op:
-        if erasable := len(op.results) == 1 and not op.regions and is_removable(op):
-            erase(op)
-    else:
-        assert value.block is not None and value.block.region is not None
-        if erasable := value.block is not value.block.region.entry:
-            erase_argument(value)
-    return erasable
+        return len(op.results) == 1 and not op.regions and is_removable(op)
+    return value.block is not region_of(block_of(value)).entry

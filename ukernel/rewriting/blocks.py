@@ -1,7 +1,7 @@
 """Changing control flow: making and folding branches, and splitting and merging blocks."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Container, Iterable, Sequence
+from itertools import compress, islice
 
 from ukernel.ir.nodes import Block, Edge, Op, Region, Value
 from ukernel.ir.queries import (
@@ -79,13 +79,12 @@ def move_body(block: Block, before: Op) -> Op:
     return last
 
 
-def erase_argument(argument: Value) -> None:
-    """Delete an unused argument of a block, and what each edge gives to it."""
-    block = block_of(argument)
-    index = block.arguments.index(argument)
-    del block.arguments[index]
+def erase_arguments(block: Block, unused: Container[Value]) -> None:
+    """Delete some arguments of a block, and what each edge gives to them."""
+    stays = [argument not in unused for argument in block.arguments]
+    block.arguments[:] = list(compress(block.arguments, stays))
     for edge in block.arrivals:
-        edge.arguments = edge.arguments[:index] + edge.arguments[index + 1 :]
+        edge.arguments = tuple(compress(edge.arguments, stays))
 
 
 def would_clash(origin: Block, target: Block, arguments: Sequence[Value]) -> bool:

@@ -1,7 +1,8 @@
 """Keeping SSA form while blocks are cloned and edges move, as LLVM's SSAUpdater does."""
 
 from collections import deque
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
 from ukernel.analysis.cfg.graph import closure, control_flow, reverse_postorder
@@ -12,7 +13,7 @@ from ukernel.ir.nodes import Block, Edge, Op, Region, Value
 from ukernel.ir.queries import block_of, edges_into, holder_in, is_same
 from ukernel.ir.registry import Language
 from ukernel.ir.types import POINTER
-from ukernel.rewriting.blocks import erase_argument, remove_block
+from ukernel.rewriting.blocks import erase_arguments, remove_block
 from ukernel.rewriting.cloning import Clone, value_like
 from ukernel.rewriting.ops import replace_uses, substitute
 from ukernel.rewriting.work import spend
@@ -29,25 +30,27 @@ def remove_unreachable(region: Region) -> list[Block]:
 
 def remove_trivial_arguments(block: Block) -> list[Value]:
     """Remove each argument (or phi) that only ever gets one value, and use that value instead."""
-    removed = []
+    replacements: dict[Value, Value] = {}
+
+    def current(value: Value) -> Value:
+        while value in replacements:
+            value = replacements[value]
+        return value
+
+    edges = [edge for _, edge in edges_into(block)] if block.arguments else []
     for at, argument in reversed(list(enumerate(block.arguments))):
-        if _gets_one_value(block, at):
-            given = (edge.arguments[at] for _, edge in edges_into(block))
-            value = next(each for each in given if each is not argument)
-            removed.append(argument)
-            erase_argument(argument)
-            replace_uses({argument: value})
-    return removed[::-1]
+        if value := _only_value(argument, (current(edge.arguments[at]) for edge in edges)):
+            replacements[argument] = value
+    if replacements:
+        erase_arguments(block, replacements)
+        replace_uses({argument: current(argument) for argument in replacements})
+    return list(replacements)[::-1]
 
 
-def _gets_one_value(block: Block, at: int) -> bool:
-    argument, first = block.arguments[at], None
-    for edge in block.arrivals:
-        if (value := edge.arguments[at]) is not argument:
-            if first and not is_same(value, first):
-                return False
-            first = value
-    return first is not None
+def _only_value(argument: Value, given: Iterable[Value]) -> Value | None:
+    others = (value for value in given if value is not argument)
+    first = next(others, None)
+    return first if first and all(is_same(value, first) for value in others) else None
 
 
 def blocks_using_arguments(block: Block) -> list[Block]:
@@ -56,23 +59,40 @@ def blocks_using_arguments(block: Block) -> list[Block]:
     return [block_of(use) if isinstance(use, Op) else use.target for use in uses]
 
 
-def remove_trivial_phis(blocks: Collection[Block]) -> None:
-    """To remove one may make trivial the phis that use it, so their blocks are tried again."""
-    pending = deque(blocks)
-    waiting, among = set(blocks), set(blocks)
-    while pending:
-        waiting.remove(block := pending.popleft())
-        if any(_gets_one_value(block, at) for at in range(len(block.arguments))):
-            again = [b for b in dict.fromkeys(blocks_using_arguments(block)) if b in among]
-            remove_trivial_arguments(block)
-            pending += (each for each in again if each not in waiting)
-            waiting.update(again)
+class TrivialPhis:
+    """Removes them, and remembers which it has passed: a block may gain many, one at a time."""
+
+    def __init__(self) -> None:
+        # What each edge gave when its block was last found to have no trivial phi.
+        self._passed: dict[Edge, tuple[Value, ...]] = {}
+
+    def remove_from(self, blocks: Collection[Block]) -> None:
+        """To remove one may make trivial the phis that use it, so their blocks are tried again."""
+        pending = deque(blocks)
+        waiting, among = set(blocks), set(blocks)
+        while pending:
+            waiting.remove(block := pending.popleft())
+            if block.arguments and self._has_any(block):
+                again = [b for b in dict.fromkeys(blocks_using_arguments(block)) if b in among]
+                remove_trivial_arguments(block)
+                pending += (each for each in again if each not in waiting)
+                waiting.update(again)
+
+    def _has_any(self, block: Block) -> bool:
+        edges = block.arrivals
+        passed = [(self._passed.pop(edge, ()), edge.arguments) for edge in edges]
+        start = min((len(old) * (now[: len(old)] == old) for old, now in passed), default=0)
+        for at in range(start, len(block.arguments)):
+            if _only_value(block.arguments[at], (edge.arguments[at] for edge in edges)):
+                return True
+        self._passed |= {edge: edge.arguments for edge in edges}
+        return False
 
 
 def tidy(region: Region) -> None:
     """Once edges are gone, remove unreachable blocks and trivial phis."""
     remove_unreachable(region)
-    remove_trivial_phis(region.blocks)
+    TrivialPhis().remove_from(region.blocks)
 
 
 def repair_ssa(region: Region, copies: Sequence[Clone]) -> None:
@@ -82,13 +102,15 @@ def repair_ssa(region: Region, copies: Sequence[Clone]) -> None:
     nothing reaches any more are removed.
     """
     remove_unreachable(region)
-    tree = dominators(region)
+    tree_of = cache(dominators)
     for value in copies[0].values if copies else ():
         versions = [value, *(copy[value] for copy in copies)]
-        homes = {each.block: each for each in versions if each.block and each.block in tree}
+        homes = {
+            each.block: each for each in versions if each.block and each.block.region is region
+        }
         users = {use: _block_of_use(use, region) for use in value.uses}
         if homes and (users := {use: b for use, b in users.items() if b is not value.block}):
-            _reconnect(value, homes, users, tree)
+            _reconnect(value, homes, users, tree_of(region))
 
 
 def _block_of_use(use: Op | Edge, region: Region) -> Block:

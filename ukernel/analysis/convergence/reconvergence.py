@@ -93,25 +93,33 @@ class ControlDependences:
             yield from self.dependences(holder)
 
     def _add(self, region: Region) -> None:
-        order, graph = dominators(region).order, control_flow(region)
+        tree, graph = dominators(region), control_flow(region)
         after = reconvergence_tree(graph, region.entry, Block("end"), _fate)
-        for block in (block for block in order if len(block.edges) > 1):
+        for block in (block for block in tree.order if len(block.edges) > 1):
             branch = block.ops[-1]
             join = self.meets_at[branch] = after.parent[block]
-            # A block, with whether the way to it has gone back around a loop.
-            onward = {
-                (each, is_carried): [
-                    (target, is_carried or order.index(target) <= order.index(each))
-                    for target in (graph[each] if each is not join else ())
-                ]
-                for each in order
-                for is_carried in (False, True)
-            }
+            onward = _Onward(tree, join)
             for way, start in enumerate(onward[block, False]):
                 for reached, is_carried in reverse_postorder(onward, start):
                     if reached is not join:
                         dependence = Dependence(branch, way, is_carried)
                         self.of_block.setdefault(reached, []).append(dependence)
+
+
+# A block, with whether the way to it has gone back around a loop.
+_Stop = tuple[Block, bool]
+
+
+class _Onward(dict[_Stop, list[_Stop]]):
+    """The graph of the ways up to a join. Only the part that is walked is made."""
+
+    def __init__(self, tree: DominatorTree[Block], join: Block) -> None:
+        self._number, self._join = tree.number, join
+
+    def __missing__(self, stop: _Stop) -> list[_Stop]:
+        block, is_carried = stop
+        targets = block.successors if block is not self._join else ()
+        return [(each, is_carried or self._number[each] <= self._number[block]) for each in targets]
 
 
 def _fate(block: Block) -> Fate:

@@ -5,10 +5,11 @@ from operands to results, to the phis where the ways of a divergent branch join,
 loop that lanes leave in different iterations (temporal divergence).
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import cache
 
 from ukernel.analysis.calls import callee_of
+from ukernel.analysis.cfg.dominance import dominators
 from ukernel.analysis.cfg.graph import control_flow, path_avoiding
 from ukernel.analysis.convergence.convergent_ops import (
     REDUCTIONS,
@@ -17,9 +18,9 @@ from ukernel.analysis.convergence.convergent_ops import (
     lane_op_name,
 )
 from ukernel.analysis.convergence.reconvergence import ControlDependences
-from ukernel.analysis.values.value_tracking import is_well_defined
+from ukernel.analysis.values.value_tracking import WellDefinedValues
 from ukernel.ir.nodes import Block, Function, Op, Value
-from ukernel.ir.queries import block_of, module_of, region_of, users_of_values
+from ukernel.ir.queries import block_of, holder_in, module_of, region_of, users_of
 from ukernel.ir.traits import has_no_effects
 from ukernel.ir.types import FloatType, leaf_types
 
@@ -33,7 +34,14 @@ class UniformityAnalysis:
         self.function = function
         self.control = ControlDependences(function)
         self.why: dict[Value, str] = {}
-        self._users = users_of_values(function)
+        self._well_defined = WellDefinedValues()
+        self._tree_of, self._graph_of = cache(dominators), cache(control_flow)
+        # For each branch that has not been found divergent: the ways of it that lead to each block.
+        self._ways: dict[Op, dict[Block, set[int]]] = {op: {} for op in self.control.meets_at}
+        for block, dependences in self.control.of_block.items():
+            for each in dependences:
+                ways = self._ways[each.branch].setdefault(block, set())
+                ways |= set() if each.is_carried else {each.way}
         ops = list(function.body.walk())
         # At a barrier, lanes must keep together with those of other subgroups too.
         self._spans_subgroups = any(map(involves_the_block, ops))
@@ -71,7 +79,7 @@ class UniformityAnalysis:
         elif op.regions:
             inside = (v for region in op.regions for b in region.blocks for v in b.arguments)
             self._mark([*op.results, *inside], f"the analysis does not see through {op.spelling}")
-        elif op in self.control.meets_at and self.may_part(op):
+        elif op in self._ways and self.may_part(op):
             self._visit_divergent_branch(op, self.control.meets_at[op])
         elif op.results and (why := self._why_results_differ(op)):
             self._mark(op.results, why)
@@ -84,7 +92,7 @@ class UniformityAnalysis:
             return "each subgroup of the block has its own" if self._spans_subgroups else None
         if is_convergent(op):
             return "each lane may be handed another value"
-        if name == "freeze" and not is_well_defined(op.operands[0]):
+        if name == "freeze" and op.operands[0] not in self._well_defined:
             return "each lane freezes for itself"
         if differing := [operand for operand in op.operands if not self.is_uniform(operand)]:
             return f"it depends on {differing[0]}"
@@ -120,20 +128,18 @@ class UniformityAnalysis:
     def _visit_divergent_branch(self, branch: Op, join: Block) -> None:
         """`join` is the block at which the lanes that part at the branch reconverge."""
         where = f"the branch in {branch.block}"
-        ways: dict[Block, set[int]] = defaultdict(set)
-        for block, dependences in self.control.of_block.items():
-            for dependence in (each for each in dependences if each.branch is branch):
-                ways[block] |= set() if dependence.is_carried else {dependence.way}
+        ways = self._ways.pop(branch)
         # A phi is divergent if lanes can come to it from different ways of the branch.
         for block in (join, *(block for block in ways if len(ways[block]) > 1)):
             self._mark(block.arguments, f"lanes may come by different ways from {where}")
         # Temporal divergence: a use after the join sees the value from the last iteration of its
         # own lane.
-        graph = control_flow(region_of(block_of(branch)))
-        for block in ways if join in graph else ():
+        region = region_of(block_of(branch))
+        graph, tree = self._graph_of(region), self._tree_of(region)
+        for block in (each for each in ways if join in graph and tree.dominates(each, join)):
             for value in (*block.arguments, *(result for op in block.ops for result in op.results)):
-                uses = _blocks_beside(self._users[value], block)
-                if any(use is not block and path_avoiding(graph, join, use, block) for use in uses):
+                uses = {block_of(holder_in(region, user)) for user in users_of(value)} - {block}
+                if any(path_avoiding(graph, join, use, block) for use in uses):
                     self._mark([value], f"lanes may take it along from different trips, at {where}")
 
 
@@ -142,11 +148,3 @@ def conditions_of(branch: Op) -> tuple[Value, ...]:
     if branch.name == "while":
         return branch.regions[0].entry.ops[-1].operands[:1]
     return branch.operands[: 3 if branch.name == "for" else 1]
-
-
-def _blocks_beside(ops: Iterable[Op], block: Block) -> Iterator[Block]:
-    """For each op, the block that holds it, at any depth, within the region of `block`."""
-    for op in ops:
-        while op.block and op.block.region is not block.region and isinstance(op.parent, Op):
-            op = op.parent
-        yield block_of(op)

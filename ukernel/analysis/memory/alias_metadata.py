@@ -8,7 +8,6 @@ gives a new type to memory that has no declared one.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import lru_cache
 from itertools import product
@@ -49,6 +48,7 @@ class TaggedAccess:
 
 # For an access: each reason for UB, with the labels of the accesses that it must not overlap.
 Rivals = dict[str, set[tuple[Hashable, bool]]]
+_EVERY = "every object"
 
 
 def conflicts_of_metadata(
@@ -56,14 +56,57 @@ def conflicts_of_metadata(
 ) -> dict[TaggedAccess, Rivals]:
     """The rivals of each access that may overlap one. `unseen` are those of unknown callees."""
     accesses = [access for access in all_accesses(points_to) if access.op.promises.whole]
-    found: dict[TaggedAccess, Rivals] = defaultdict(lambda: defaultdict(set))
+    found: dict[TaggedAccess, Rivals] = {}
     for group in ([*_typed(accesses)], [*_scoped([*accesses, *unseen])]):
-        for one, other in product(group, repeat=2):
-            either_writes = one.access.writes or other.access.writes
-            reason = either_writes and _why_disjoint(one.kind, other.kind)
-            if reason and _may_overlap(points_to, one.access, other.access):
-                found[one][reason].add(other.label)
-    return dict(found)
+        index = _AccessIndex(points_to, group)
+        found |= {one: rivals for one in group if (rivals := index.rivals_of(one))}
+    return found
+
+
+class _AccessIndex:
+    """Accesses by label and by object, so that only those that could conflict are compared."""
+
+    def __init__(self, points_to: PointsTo, group: list[TaggedAccess]) -> None:
+        self._points_to, self._group = points_to, group
+        # The indices in the group. Of accesses that look alike, the first stands for all.
+        self._filed: dict[tuple[Hashable, bool], dict[Hashable, list[int]]] = {}
+        self._rivals: dict[Hashable, Rivals] = {}
+        firsts: dict[Hashable, int] = {}
+        for at, each in enumerate(group):
+            if firsts.setdefault(self._looks(each), at) == at:
+                by_object = self._filed.setdefault(each.label, {})
+                for key in (*self._objects(each.access), _EVERY):
+                    by_object.setdefault(key, []).append(at)
+
+    def rivals_of(self, one: TaggedAccess) -> Rivals:
+        if (looks := self._looks(one)) not in self._rivals:
+            rivals = self._rivals[looks] = {}
+            for at, reason in sorted(self._conflicts(one)):
+                rivals.setdefault(reason, set()).add(self._group[at].label)
+        return self._rivals[looks]
+
+    def _conflicts(self, one: TaggedAccess) -> Iterator[tuple[int, str]]:
+        """For each label and object, the first access that must not overlap this one, and may."""
+        access = one.access
+        keys = [_EVERY] if access.operand == UNSEEN else [*self._objects(access), UNSEEN]
+        for (kind, writes), by_object in self._filed.items():
+            if reason := (writes or access.writes) and _why_disjoint(one.kind, kind):
+                for key in keys:
+                    for at in by_object.get(key, ()):
+                        if _may_overlap(self._points_to, access, self._group[at].access):
+                            yield at, reason
+                            break
+
+    def _looks(self, one: TaggedAccess) -> Hashable:
+        if one.access.operand == UNSEEN:
+            return one.label
+        return one.label, one.access.size, frozenset(self._points_to.places(one.access.pointer))
+
+    def _objects(self, access: MemoryAccess) -> set[Hashable]:
+        """The objects that the caller shares may all be one."""
+        if access.operand == UNSEEN:
+            return {UNSEEN}
+        return {"unknown" if is_shared(r) else r for r in self._points_to.roots(access.pointer)}
 
 
 @lru_cache(1 << 12)

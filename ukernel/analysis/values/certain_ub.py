@@ -5,10 +5,11 @@ those that ran before it, which is safe since it only warns. It misses much, and
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Literal
 
 from ukernel.analysis.calls import heap_function
-from ukernel.analysis.cfg.dominance import dominates
+from ukernel.analysis.cfg.dominance import dominates, dominators
 from ukernel.analysis.cfg.graph import closure, reverse_postorder, strong_components
 from ukernel.analysis.memory.accesses import MemoryAccess, accesses_of
 from ukernel.analysis.memory.locals import element_type
@@ -55,12 +56,10 @@ def warnings_in(function: Function) -> Iterator[UBWarning]:
 class _Search:
     def __init__(self, function: Function) -> None:
         self.function, self.constants = function, ConstantPropagation(function)
-        # C's realloc may fail, and then frees nothing.
-        self.releases = [
-            op
-            for op in function.body.walk()
-            if op.definition.meaning.shaped.frees or heap_function(op) == "free"
-        ]
+        self.releases: dict[Value, list[Op]] = {}
+        for op in filter(_frees, function.body.walk()):
+            self.releases.setdefault(_root(op.operands[0]), []).append(op)
+        self._tree_of = cache(dominators)
 
     def faults(self, op: Op) -> Iterator[str]:
         if op.name in _DIVISIONS:
@@ -80,7 +79,7 @@ class _Search:
                     yield f"a copy of {ours} elements into {theirs}"
         elif op.definition.meaning.shaped.frees:
             yield from self._if_freed(op, op.operands[0])
-        if op in self.releases and _root(op.operands[0]).meaning in ("alloca", "memref.alloca"):
+        if _frees(op) and _root(op.operands[0]).meaning in ("alloca", "memref.alloca"):
             yield "a local is freed"
         for access in accesses_of(op):
             if access.size and not access.is_partial and "volatile" not in op.flags:
@@ -130,8 +129,8 @@ class _Search:
         yield from self._if_freed(access.op, access.pointer)
 
     def _if_freed(self, op: Op, reference: Value) -> Iterator[str]:
-        for release in self.releases:
-            if _root(release.operands[0]) is _root(reference) and dominates(release, op):
+        for release in self.releases.get(_root(reference), ()) if self.releases else ():
+            if dominates(release, op, self._tree_of):
                 where = f" on line {release.position.as_written.line}" if release.position else ""
                 yield f"its memory was freed{where}"
 
@@ -171,6 +170,11 @@ class _Search:
             case Op("call", (Constant(count), Constant(size))) as call:
                 return count * size if heap_function(call) == "calloc" else None
         return None
+
+
+def _frees(op: Op) -> bool:
+    # C's realloc may fail, and then frees nothing.
+    return op.definition.meaning.shaped.frees or heap_function(op) == "free"
 
 
 def _made_by(value: Value) -> ShapedUse:

@@ -16,6 +16,7 @@ from ukernel.ir.traits import has_no_effects
 # To replace it is right all the same, since any number refines poison.
 VARIES = None
 State = int | None
+_MANY_USES = 16
 
 
 class ConstantPropagation:
@@ -27,9 +28,12 @@ class ConstantPropagation:
         self.states: dict[Value, State] = {}
         self._users = users_of_values(function)
         self._pending: list[Op] = []
+        # An op that uses many values waits, so that one visit sees the changes to all of them.
+        self._waiting: dict[Op, None] = {}
+        self._crowded = {op for op in function.body.walk() if len([*op.used_values()]) > _MANY_USES}
         self._enter(function.body.entry, [VARIES] * len(function.arguments))
-        while self._pending:
-            op = self._pending.pop()
+        while self._pending or self._waiting:
+            op = self._pending.pop() if self._pending else self._waiting.popitem()[0]
             if op.block in self.reached and all(map(self._is_seen, op.used_values())):
                 self._visit(op, self._states_of(op.operands))
 
@@ -83,7 +87,11 @@ class ConstantPropagation:
         for value, state in zip(values, states, strict=True):
             if value not in self.states or self.states[value] not in (state, VARIES):
                 self.states[value] = VARIES if value in self.states else state
-                self._pending += self._users[value]
+                for user in self._users[value]:
+                    if user in self._crowded:
+                        self._waiting[user] = None
+                    else:
+                        self._pending.append(user)
 
     def _is_seen(self, value: Value) -> bool:
         return value.is_literal or value in self.states

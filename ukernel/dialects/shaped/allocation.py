@@ -55,7 +55,7 @@ def _fresh(flow: Flow) -> Filler | None:
     """What new elements hold, if not what the settings say. A report asks only about a value that
     no op fills, since nearly every program has one that is filled before it is read."""
     made = flow.op.results[0]
-    users = (op for op in flow.function.body.walk() if made in op.operands)
+    users = (op for op in made.uses if isinstance(op, Op))
     is_filled = any(
         "inputs" in op.attributes or op.definition.meaning.shaped.writes is not None for op in users
     )

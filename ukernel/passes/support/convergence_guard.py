@@ -24,7 +24,7 @@ Options = ParamSpec("Options")
 Step = Callable[[], None]
 
 # What it costs, for each op of the function, to try a step and undo it.
-_STEPS_TO_TRY = 2
+_STEPS_TO_TRY = 4
 
 _rule: ContextVar[str] = ContextVar("convergence", default="uniform")
 _asked: ContextVar[set[str] | None] = ContextVar("rules asked", default=None)

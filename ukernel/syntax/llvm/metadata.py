@@ -42,6 +42,8 @@ class MetadataReader:
         self._nodes = nodes
         self._loops: dict[str | int, bool] = {}
         self._items_left = 0
+        # The nodes of `!tbaa` by name, since clang gives the same few to every access.
+        self._trees: dict[str, MetadataNode] = {}
 
     def check_definition(self, entity: Entity) -> None:
         self.tokens.rewind(entity.start + len(["!0", "="]))
@@ -210,7 +212,10 @@ class MetadataReader:
                 raise kind.invalid("!tbaa can only describe an access to memory.")
             return
         self._items_left = _MOST_ITEMS
-        node = self._tree(mark, kind)
+        last = self.tokens.previous
+        node = self._trees.get(last.text) or self._tree(mark, kind)
+        if last.kind == "node":
+            self._trees[last.text] = node
         detail = _access_type(node, kind) if kind.text == "!tbaa" else None
         _promise_as_a_whole(op, Promise(kind.text[1:], detail, node=node))
 
