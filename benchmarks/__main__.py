@@ -22,6 +22,7 @@ from benchmarks import (
     loops,
     module,
     pairs,
+    passes,
     scaling,
 )
 from benchmarks.measuring import ROOT, Options, in_new_process, table
@@ -35,6 +36,7 @@ PARTS = {
     "module": module.measure,
     "baselines": partial(in_new_process, baselines.measure),
     "scaling": scaling.measure,
+    "passes": passes.measure,
     "start": cold_start.measure,
     "c": c_programs.measure,
     "hunter": partial(in_new_process, hunter.measure),

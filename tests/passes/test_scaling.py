@@ -39,12 +39,13 @@ TRIALS = {
 SMALL, FACTOR = 8, 5
 
 
-def calls_made(work):
+def calls_made(work, *, and_lines=False):
     count = 0
 
     def note(*_):
         nonlocal count
         count += 1
+        return note if and_lines else None
 
     before = sys.gettrace()
     sys.settrace(note)
@@ -122,14 +123,13 @@ def with_type_tags(size):
 def test_an_analysis_does_linear_work(make, use):
     def work_at(size):
         program = ukernel.parse(make(size))
-        return calls_made(lambda: use(program))
+        return calls_made(lambda: use(program), and_lines=True)
 
-    assert grows_linearly(work_at)
+    assert grows_linearly(work_at, 12)
 
 
 def test_nests_deeper_than_the_stack():
-    program = ukernel.parse(SHAPES["else ifs"](sys.getrecursionlimit() + 100))
-    module = syntax.read(program.text)
+    module = syntax.read(SHAPES["else ifs"](sys.getrecursionlimit() + 100))
     for name in ("gvn", "sink", "hoist", "simplify-cfg", "branch-to-select"):
         PASSES[name].run(module.functions["f"])
     require_true_use_lists(module.functions["f"])

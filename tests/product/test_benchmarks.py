@@ -21,6 +21,7 @@ def benchmark(*arguments):
         ("loops", "| Loops against a real pass |"),
         ("module", "| `ukernel check` on a module of 1 |"),
         ("baselines", "| Three bytes through ten ops |"),
+        ("passes", "| A pass on ten times the code |"),
         ("scaling", "| Ten times the iterations |"),
         ("c", "| A cold `ukernel run`, of a program in C |"),
         ("start", "| A cold `ukernel check`, of MLIR |"),
