@@ -170,6 +170,12 @@ class CompoundArgument(Argument):
     def only(self, value: Datum) -> Argument:
         return replace(self, boxes=(), others=(value,))
 
+    def in_first_form(self) -> Argument:
+        """Only its values of one shape."""
+        boxes = tuple(box for box in self.boxes if box.type == self.forms[0])
+        others = (v for v in self.others if not isinstance(v, Aggregate) or v.type == self.forms[0])
+        return replace(self, boxes=boxes, others=tuple(others))
+
     def without(self, kind: Special) -> Argument:
         boxes = (Product(b.type, tuple(lane.without(kind) for lane in b.lanes)) for b in self.boxes)
         others = super().without(kind).others

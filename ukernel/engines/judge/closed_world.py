@@ -63,7 +63,7 @@ class Judge:
         """The first verdict that an attempt gives, or else the most telling limit."""
         limited = None
         for finding in self._attempts(engine):
-            if (finding := self._confirmed(finding)).verdict != "unknown":
+            if (finding := self.confirmed(finding)).verdict != "unknown":
                 return finding
             # The first limit is the one to report, unless it only says to ask the solver, or a
             # later one says how far there is no fault.
@@ -103,28 +103,42 @@ class Judge:
         few = sample(pairs, self._functions, _SAMPLE // 4)
         few = few.with_arguments(map(_with_others, few.arguments, pairs.arguments))
         found = self._enumerate(few, self._sampling // 10) if few.size <= _MANY else None
-        return self._confirmed(found) if found and found.witness else None
+        return self.confirmed(found) if found and found.witness else None
 
     def _solve_for_sets(self, names: Collection[str], work: int) -> Finding:
-        return self._confirmed(self._solve(with_any_set(self.domain, names), work))
+        return self.confirmed(self._solve(with_any_set(self.domain, names), work))
 
     def glance(self, *, is_brief: bool = False) -> Finding:
         """Runs a small sample. Only a counterexample means anything; no proof comes of it."""
-        domain = self.domain
-        if is_brief:
-            domain = domain.with_arguments(
-                each.only(each.others[0]) if each.type == POINTER and each.others else each
-                for each in domain.arguments
-            )
+        domain = self._with_plainest_pointers if is_brief else self.domain
         if domain not in self._glances:
             telling = sample_at_every_pointer(domain, self._functions, _GLANCE)
-            found = self._enumerate(telling, self._sampling // 8)
-            self._glances[domain] = replace(self._confirmed(found), method="sample")
+            self._glances[domain] = replace(self.confirmed(self.suspect(telling)), method="sample")
         return self._glances[domain]
+
+    def peek(self) -> Finding:
+        """A brief glance at buffers of one length, since each length is run on its own."""
+        telling = sample_at_every_pointer(self._with_plainest_pointers, self._functions, _GLANCE)
+        few = telling.with_arguments(
+            each.in_first_form() if isinstance(each, CompoundArgument) else each
+            for each in telling.arguments
+        )
+        return self.glance(is_brief=True) if few == telling else self.suspect(few)
+
+    def suspect(self, few: Domain) -> Finding:
+        """Runs a few inputs. A counterexample among them has yet to be confirmed."""
+        return self._enumerate(few, self._sampling // 8)
+
+    @property
+    def _with_plainest_pointers(self) -> Domain:
+        return self.domain.with_arguments(
+            each.only(each.others[0]) if each.type == POINTER and each.others else each
+            for each in self.domain.arguments
+        )
 
     def refute_within(self, work: int) -> Finding:
         """Runs the inputs for so much work, in search of a counterexample."""
-        return self._confirmed(self._enumerate(self.domain, work))
+        return self.confirmed(self._enumerate(self.domain, work))
 
     def take_on_trust(self) -> Finding | None:
         """Takes the target's first behavior as the counterexample, on a domain of one input.
@@ -136,7 +150,7 @@ class Judge:
             return None
         (theirs,) = tabulate(self.target, self.domain, self.budget, self._sampling).sets
         input = InputGrid.whole(self.domain).input(0)
-        found = (self._confirmed(Finding("solve", Witness(input, each))) for each in theirs)
+        found = (self.confirmed(Finding("solve", Witness(input, each))) for each in theirs)
         return next(found, None)
 
     def _attempts(self, engine: str) -> Iterator[Finding]:
@@ -256,12 +270,12 @@ class Judge:
         else:
             other = self._solve(plain, self.budget.solving // 10) if engine == "auto" else sampled
         # The simpler one may fail its replay, and the sample's must not be lost then.
-        other = self._confirmed(other)
+        other = self.confirmed(other)
         if other.witness and self.domain.complexity(other.witness.input.values()) < complexity:
             return other
         return sampled
 
-    def _confirmed(self, finding: Finding) -> Finding:
+    def confirmed(self, finding: Finding) -> Finding:
         """Replays a finding's counterexample, if it has one, apart from the search that found it.
 
         The target must show the behavior again, and no behavior of the source may allow it.

@@ -13,7 +13,7 @@ from ukernel.analysis.memory.globals import shared_globals
 from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable, is_further_group
-from ukernel.engines.findings import Finding, Lead, Need, Needs
+from ukernel.engines.findings import Finding, Lead, Need, Needs, Witness
 from ukernel.engines.judge.any_shape import for_any_shape
 from ukernel.engines.judge.closed_world import Judge
 from ukernel.engines.judge.comparison import Comparison
@@ -180,18 +180,18 @@ class OpenWorld:
         has_memrefs = any(isinstance(buffer.type, MemRefType) for buffer in domain.buffers)
         if has_loops or has_memrefs or domain.is_open or judge.source.semantics.lanes:
             return None
-        brief = judge.glance(is_brief=True)
-        if brief.witness:
-            # If it takes poison or undef, another caller may show the fault more plainly.
-            special, *_ = domain.complexity(brief.witness.input.values())
-            return None if special else brief
-        if brief.source_ub.on_all:
-            return None
-        from ukernel.engines.solver.open_world.search import search
+        peek = judge.peek()
+        if not peek.witness and not peek.source_ub.on_all:
+            from ukernel.engines.solver.open_world.search import search
 
-        excluded, ruled_out = self._excluded(judge), self.ruled_out
-        found = search(*sides, domain, judge.budget, excluded, 0, ruled_out, is_first_try=True)
-        return None if found.limit else replace(found, is_for_any_caller=True)
+            excluded, ruled_out = self._excluded(judge), self.ruled_out
+            found = search(*sides, domain, judge.budget, excluded, 0, ruled_out, is_first_try=True)
+            return None if found.limit else replace(found, is_for_any_caller=True)
+        # If it takes poison or undef, another caller may show the fault more plainly.
+        if not peek.witness or _has_special_values(peek.witness, domain):
+            return None
+        brief = judge.glance(is_brief=True)
+        return brief if brief.witness and not _has_special_values(brief.witness, domain) else None
 
     def _replay_lead(self, judge: Judge, lead: Lead) -> tuple[Domain, Finding]:
         """The solver's counterexample counts only once it has been run as an ordinary input."""
@@ -206,6 +206,10 @@ class OpenWorld:
             limit = doubt or finding.limit or Limit(Reason.UNCONFIRMED)
             return self.domain, Finding("solve", limit=limit)
         return judge.domain, replace(finding, method="solve")
+
+
+def _has_special_values(witness: Witness, domain: Domain) -> bool:
+    return bool(domain.complexity(witness.input.values())[0])
 
 
 def _depends_on_environment(side: Executable) -> bool:

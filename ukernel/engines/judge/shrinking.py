@@ -39,7 +39,7 @@ class _Shrinker:
     def keep_first(self, simpler: Iterable[Domain], ending: type = object) -> None:
         """Goes on with the first of these inputs on which the target is wrong, and ends so."""
         for domain in simpler:
-            found = (judge := replace(self.judge, domain=domain)).glance()
+            found = (judge := replace(self.judge, domain=domain)).suspect(domain)
             if found.witness and isinstance(found.witness.behavior.ending, ending):
                 self.judge, self.finding = judge, found
                 return
@@ -68,7 +68,9 @@ def shrunk(judge: Judge, finding: Finding) -> tuple[Judge, Finding]:
             value, domain = best.witness.input[argument.name], best.judge.domain
             simpler = (each for each, _ in zip(_simpler_at(value, at), runs, strict=False))
             best.keep_first(domain.with_argument(argument.only(each)) for each in simpler)
-    return best.judge, best.finding
+    if best.judge is not judge and (found := best.judge.confirmed(best.finding)).witness:
+        return best.judge, found
+    return judge, finding
 
 
 def _without_front(domain: Domain, at: int) -> Domain | None:

@@ -19,13 +19,15 @@ from typing import NamedTuple
 import z3
 
 from ukernel.engines.budget import Meter
-from ukernel.engines.solver.terms import Formula, Term, Terms, bottom_up, with_children
+from ukernel.engines.solver.terms import Formula, Term, Terms, bottom_up, listing, with_children
 
 # The coefficient of each product of factors. A factor is a term's id, and they are sorted.
 Polynomial = dict[tuple[int, ...], int]
 
-_NONLINEAR = re.compile(r"bvmul|bv[us](div|rem)|fp\.(add|mul|div)")
-_MOST_CHARACTERS = 1_000_000
+_QUOTIENT_OR_FLOAT = re.compile(r"bv[us](div|rem)|fp\.(add|mul|div)")
+# In the listing of a simplified formula, any product but that of a constant and one term.
+_PRODUCT = re.compile(r"\(bvmul (?!bv\[\S+ \S+\)$)", re.MULTILINE)
+_MOST_CHARACTERS = 500_000
 _MOST_SUMMANDS = 64
 # Each of these new variables is compared with every other.
 _MOST_HIDDEN = 32
@@ -33,9 +35,9 @@ _MOST_HIDDEN = 32
 
 def abstracted(formula: Formula, terms: Terms, meter: Meter) -> Formula | None:
     """None if the formula has nothing to hide, or too much."""
-    # Z3 prints a formula far faster than Python walks it.
-    text = formula.sexpr()
-    if len(text) > _MOST_CHARACTERS or not _NONLINEAR.search(text):
+    if len(text := listing(formula)) > _MOST_CHARACTERS:
+        return None
+    if not (_QUOTIENT_OR_FLOAT.search(text) or _PRODUCT.search(listing(z3.simplify(formula)))):
         return None
     abstraction = _Abstraction(terms)
     for term in bottom_up(formula):

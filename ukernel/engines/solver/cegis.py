@@ -139,11 +139,23 @@ class Game:
                 return self._with_fewest_revelations(win)
         raise Undecided
 
+    def rematches(self) -> Callable[..., Win | None]:
+        """Like `play`, for many plays under constraints that differ little."""
+        claim = self.claim
+        if claim.early or claim.late:
+            return self.play
+        ask = self.oracle.incrementally(self.oracle.terms.unless(claim.assumptions, claim.formula))
+        return lambda *more: None if (model := ask(*more)) is None else Win(model, [claim.revealed])
+
     def play_wishing(self, wishes: Sequence[Formula]) -> Win | None:
         """A win that meets most of these soft constraints, the earlier ones first."""
+        terms = self.oracle.terms
         for _ in range(_WISHING_ROUNDS):
-            lost = [self.claim.assumptions, *self._guesses_beaten]
-            if win := self.play(*self.oracle.most_of(wishes, self.oracle.terms.all(lost))):
+            lost = terms.all([self.claim.assumptions, *self._guesses_beaten])
+            # A wish about the source is to hold however the source has been playing.
+            lines = [self.claim.early, *(line.early for line in self.lines.values())]
+            each = [terms.all(substitute(wish, lines[0], own) for own in lines) for wish in wishes]
+            if win := self.play(*self.oracle.most_of(each, lost)):
                 return win
         return None
 

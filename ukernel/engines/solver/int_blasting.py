@@ -22,6 +22,7 @@ from ukernel.engines.solver.terms import (
     Formula,
     Term,
     bottom_up,
+    listing,
     number_in,
     subterms,
     with_children,
@@ -29,7 +30,7 @@ from ukernel.engines.solver.terms import (
 
 # Index arithmetic divides as signed. On other or larger questions, circuits cost less.
 _WORTHWHILE = re.compile(r"bvs(div|rem)")
-_MOST_CHARACTERS = 200_000
+_MOST_CHARACTERS = 100_000
 
 _CONNECTIVES = {z3.Z3_OP_AND, z3.Z3_OP_OR, z3.Z3_OP_NOT, z3.Z3_OP_XOR, z3.Z3_OP_IMPLIES}
 _CONNECTIVES |= {z3.Z3_OP_TRUE, z3.Z3_OP_FALSE, z3.Z3_OP_ITE, z3.Z3_OP_EQ, z3.Z3_OP_DISTINCT}
@@ -71,7 +72,7 @@ class IntBlasted(NamedTuple):
 
 def int_blasted(formula: Formula, meter: Meter) -> IntBlasted | None:
     """None if the formula has no signed division on 64 bits, or if it is too large."""
-    text = formula.sexpr()
+    text = listing(formula)
     if len(text) > _MOST_CHARACTERS or not _WORTHWHILE.search(text):
         return None
     divisions = (t for t in subterms([formula]) if z3.is_app(t) and t.decl().kind() in _DIVISIONS)

@@ -17,6 +17,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from random import Random
 from threading import Event, Thread, current_thread, main_thread
 from typing import TypeVar
@@ -31,7 +32,9 @@ from ukernel.engines.solver.terms import (
     Formula,
     Term,
     Terms,
+    Variable,
     holds_in,
+    listing,
     number_in,
     occurring,
     substitute,
@@ -57,6 +60,7 @@ _QUANTIFIER_WEIGHT = 3
 # A question that needs more than this may be quicker by algebra.
 _EASY = 400_000
 _MOST_CASES = 256
+_FEW_APPLICATIONS = 4
 # The largest circuit at the default effort. Z3 also has a limit on its memory, in case the
 # estimate of a circuit is far too low.
 _MOST_GATES, _MEGABYTES = 500_000, 330
@@ -121,11 +125,13 @@ class Oracle:
         self._integers_pay = True
         self._guesses = [z3.Model(self.context) for _ in range(5)]
         self._guessed = 0
+        # The model that `most_of` ended with. The next question is usually about that very thing.
+        self._wished: z3.ModelRef | None = None
         self._random = Random(0)
         self._arbitrary, self._example = Random(1), z3.Model(self.context)
 
     def variable(self, width: int) -> Term:
-        variable = z3.BitVec(len(self._variables), width, self.context)
+        variable = Variable(len(self._variables), width, self.context)
         self._variables.append(variable)
         return variable
 
@@ -157,21 +163,27 @@ class Oracle:
     def _suppose_function(
         self, function: z3.FuncDeclRef, widths: Sequence[int], width: int
     ) -> None:
-        context, mixed = self.context, self.terms.constant(self._arbitrary.getrandbits(64), 64)
+        terms = self.terms
+        mixed = terms.constant(self._arbitrary.getrandbits(64), 64)
         for at, own in enumerate(widths):
-            operand = z3.Var(at, z3.BitVecSort(own, context))
-            operand = operand if own == 64 else self.terms.resize(operand, own, 64)
-            mixed = (mixed ^ operand) * (self._arbitrary.getrandbits(64) | 1)
-            mixed ^= z3.LShR(mixed, 29)
-        value = (mixed if width == 64 else self.terms.resize(mixed, 64, width)) << 1
-        z3.Z3_add_func_interp(context.ref(), self._example.model, function.ast, value.ast)
+            operand = z3.Var(at, z3.BitVecSort(own, self.context))
+            operand = operand if own == 64 else terms.resize(operand, own, 64)
+            factor = terms.constant(self._arbitrary.getrandbits(64) | 1, 64)
+            mixed = terms.multiply(terms.bit_xor(mixed, operand, 64), factor, 64)
+            mixed = terms.bit_xor(mixed, terms.shift_right(mixed, terms.constant(29, 64), 64), 64)
+        value = mixed if width == 64 else terms.resize(mixed, 64, width)
+        value = terms.shift_left(value, terms.constant(1, width), width)
+        z3.Z3_add_func_interp(self.context.ref(), self._example.model, function.ast, value.ast)
 
     def select_with(self, variable: Term, ways: int) -> None:
         """The variable is below `ways`, so a hard question may be split by its value."""
         self._ways[variable] = ways
 
     def _lucky_guess(self, formula: Formula) -> z3.ModelRef | None:
-        """Seeded numbers often make a formula true, and trying them costs next to nothing."""
+        """Seeded numbers often make a formula true, unless it rests on unknown functions."""
+        # A listing quotes the name of a function, since it has a space.
+        if self._functions and listing(formula).count(":= (|") > _FEW_APPLICATIONS:
+            return None
         for variable in self._variables[self._guessed :]:
             width, random = variable.size(), self._random
             telling = random.choice(telling_numbers(width)[:5])
@@ -208,6 +220,9 @@ class Oracle:
         formula = z3.simplify(as_written)
         if z3.is_false(formula):
             return None
+        wished, self._wished = self._wished, None
+        if wished is not None and holds_in(wished, formula):
+            return wished
         if (guess := self._lucky_guess(formula)) is not None:
             return guess
         has_time = self.meter.left > 4 * _EASY
@@ -258,7 +273,29 @@ class Oracle:
             if not (core := solver.unsat_core()):
                 return []
             del kept[max(core, key=lambda name: kept[name][0])]
+        self._wished = solver.model()
         return [wish for _, wish in kept.values()]
+
+    def incrementally(self, formula: Formula) -> Callable[..., z3.ModelRef | None]:
+        """Like `model`, for many questions that each add a little to this formula.
+
+        One solver keeps its circuit and what it has learned. A hard question is asked afresh.
+        """
+        afresh, formula = partial(self.model, formula), z3.simplify(formula)
+        gates = self._gates_in(formula)
+        if self._functions or not self._is_plain(formula) or not self._can_build(gates):
+            return afresh
+        self._pay_for(gates)
+        solver = z3.SimpleSolver(ctx=self.context)
+        solver.set("relevancy", 0)
+        solver.add(formula)
+
+        def model(*more: Formula) -> z3.ModelRef | None:
+            with suppress(Undecided), self.at_most(min(_EASY, self.meter.left // 3)):
+                return solver.model() if self._check(solver, *more) == z3.sat else None
+            return afresh(*more)
+
+        return model
 
     def numbers(self, term: Term, where: Formula, most: int) -> list[int] | None:
         """Each number that the term can be where the formula holds, or None if there are more."""

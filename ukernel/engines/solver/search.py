@@ -92,6 +92,8 @@ class Search:
         for done, case in enumerate(cases):
             # A hard case leaves something for the rest, in which a fault may be easy to see.
             share = self.oracle.meter.left * (4 if done == len(cases) - 1 else 3) // 4
+            if limit:
+                share = min(share, self.oracle.meter.limit // 8)  # No proof can come of it.
             self.trips_covered, unknowns = 0, case()
             try:
                 with self.oracle.at_most(share):

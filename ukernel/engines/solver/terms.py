@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import z3
@@ -37,11 +38,30 @@ class Variable(z3.BitVecRef):  # type: ignore[misc]
         return self._id
 
 
+# Z3's constructors in one form: each takes a context, and then terms.
+
+
+@cache
+def _indexed(make: Callable[..., Any], *indices: int) -> Callable[..., Any]:
+    return lambda context, term: make(context, *indices, term)
+
+
+def _of_many(make: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda context, *terms: make(context, len(terms), (z3.Ast * len(terms))(*terms))
+
+
+def _application(context: Any, function: Any, *terms: Any) -> Any:
+    return z3.Z3_mk_app(context, function, len(terms), (z3.Ast * len(terms))(*terms))
+
+
+_AND, _OR = _of_many(z3.Z3_mk_and), _of_many(z3.Z3_mk_or)
+
+
 def _operation(make: Callable[..., Any]) -> Callable[..., Term]:
     """Z3's own operators spend most of their time on checking sorts, which are right here."""
 
     def apply(terms: Terms, a: Term, b: Term, width: int) -> Term:
-        return z3.BitVecRef(make(terms.context.ctx, a.ast, b.ast), terms.context)
+        return terms.made(z3.BitVecRef, make, a, b)
 
     return apply
 
@@ -59,12 +79,22 @@ class Terms(Algebra):
         self.floats = FloatTerms(context)
         self.true, self.false = z3.BoolVal(True, context), z3.BoolVal(False, context)
         self._constants: dict[tuple[int, int], Term] = {}
+        # Both sides of a check make mostly the same terms, and to ask Z3 for one again is slow.
+        # A term keeps its operands alive, so their addresses cannot come to mean others.
+        self._made: dict[tuple[object, ...], Term] = {}
         self.one, self.zero = self.constant(1, 1), self.constant(0, 1)
 
     def constant(self, number: int, width: int) -> Term:
         if (number, width) not in self._constants:
             self._constants[number, width] = z3.BitVecVal(number, width, self.context)
         return self._constants[number, width]
+
+    def made(self, kind: type, make: Callable[..., Any], *operands: Term) -> Term:
+        key = make, *[each.ast.value for each in operands]
+        if (term := self._made.get(key)) is None:
+            made = make(self.context.ctx, *[each.ast for each in operands])
+            term = self._made[key] = kind(made, self.context)
+        return term
 
     add = _operation(z3.Z3_mk_bvadd)
     subtract = _operation(z3.Z3_mk_bvsub)
@@ -85,36 +115,33 @@ class Terms(Algebra):
 
     def resize(self, a: Term, width: int, new_width: int) -> Term:
         if new_width < width:
-            return z3.Extract(new_width - 1, 0, a)
-        return z3.ZeroExt(new_width - width, a)
+            return self.made(z3.BitVecRef, _indexed(z3.Z3_mk_extract, new_width - 1, 0), a)
+        return self.made(z3.BitVecRef, _indexed(z3.Z3_mk_zero_ext, new_width - width), a)
 
     def sign_extend(self, a: Term, width: int, new_width: int) -> Term:
-        return z3.SignExt(new_width - width, a)
+        return self.made(z3.BitVecRef, _indexed(z3.Z3_mk_sign_ext, new_width - width), a)
 
     def choose(self, condition: Term, a: Term, b: Term, width: int) -> Term:
         return self.if_else(self.is_set(condition), a, b)
 
     def formula(self, make: Callable[..., Any], *operands: Term) -> Formula:
-        return z3.BoolRef(make(self.context.ctx, *(each.ast for each in operands)), self.context)
+        return self.made(z3.BoolRef, make, *operands)
 
     def apply(self, function: z3.FuncDeclRef, operands: Sequence[Term]) -> Term:
-        made = z3.Z3_mk_app(self.context.ctx, function.ast, len(operands), _array(operands))
-        return z3.BitVecRef(made, self.context)
+        return self.made(z3.BitVecRef, _application, function, *operands)
 
     def extract(self, term: Term, low: int, width: int) -> Term:
         if isinstance(term, z3.BitVecNumRef):
             return self.constant(term.as_long() >> low & (1 << width) - 1, width)
         if not low and width == term.size():
             return term
-        made = z3.Z3_mk_extract(self.context.ctx, low + width - 1, low, term.ast)
-        return z3.BitVecRef(made, self.context)
+        return self.made(z3.BitVecRef, _indexed(z3.Z3_mk_extract, low + width - 1, low), term)
 
     def concat(self, parts: Sequence[Term]) -> Term:
         """The first part gives the lowest bits."""
         whole = parts[0]
         for part in parts[1:]:
-            made = z3.Z3_mk_concat(self.context.ctx, part.ast, whole.ast)
-            whole = z3.BitVecRef(made, self.context)
+            whole = self.made(z3.BitVecRef, z3.Z3_mk_concat, part, whole)
         return whole
 
     def concat_of_choices(self, parts: Sequence[Term]) -> Term:
@@ -155,10 +182,10 @@ class Terms(Algebra):
         return self.formula(z3.Z3_mk_eq, self.one, bit)
 
     def any(self, formulas: Iterable[Formula]) -> Formula:
-        return self._connect(z3.Z3_mk_or, formulas, neutral=self.false, absorbing=self.true)
+        return self._connect(_OR, formulas, neutral=self.false, absorbing=self.true)
 
     def all(self, formulas: Iterable[Formula]) -> Formula:
-        return self._connect(z3.Z3_mk_and, formulas, neutral=self.true, absorbing=self.false)
+        return self._connect(_AND, formulas, neutral=self.true, absorbing=self.false)
 
     def _connect(
         self, make: Any, formulas: Iterable[Formula], neutral: Formula, absorbing: Formula
@@ -169,7 +196,7 @@ class Terms(Algebra):
             return absorbing
         if len(parts) < 2:
             return next(iter(parts.values()), neutral)
-        return z3.BoolRef(make(self.context.ctx, len(parts), _array(parts.values())), self.context)
+        return self.made(z3.BoolRef, make, *parts.values())
 
     def no(self, formula: Formula) -> Formula:
         if same(formula, self.true) or same(formula, self.false):
@@ -185,7 +212,7 @@ class Terms(Algebra):
         if same(condition, self.false):
             return b
         kind = z3.BoolRef if isinstance(a, z3.BoolRef) else z3.BitVecRef
-        return kind(z3.Z3_mk_ite(self.context.ctx, condition.ast, a.ast, b.ast), self.context)
+        return self.made(kind, z3.Z3_mk_ite, condition, a, b)
 
     def member(self, term: Term, numbers: Numbers) -> Formula:
         if numbers.is_every:
@@ -200,7 +227,7 @@ def same(a: Term, b: Term) -> bool:
 
 
 def _array(terms: Collection[Term]) -> Any:
-    return (z3.Ast * len(terms))(*(term.ast for term in terms))
+    return (z3.Ast * len(terms))(*[term.ast for term in terms])
 
 
 def substitute(term: Term, old: Sequence[Term], new: Sequence[Term]) -> Term:
@@ -240,9 +267,6 @@ def occurring(variables: Sequence[Term], term: Term) -> list[Term]:
         # Halving takes two passes over the term for each variable, and listing it takes one.
         numbers = set(map(int, _NUMBERED.findall(listing(term))))
         return [variable for variable in variables if variable.number in numbers]
-    if len(variables) > 32:
-        words = set(re.findall(r"[^\s()]+", listing(term)))
-        return [variable for variable in variables if variable.decl().name() in words]
     others = [z3.BitVecRef(z3.Z3_mk_bvnot(context.ctx, v.ast), context) for v in variables]
 
     def among(start: int, end: int) -> list[Term]:

@@ -22,7 +22,7 @@ class ModelShrinker:
     """Plays the game again and again under ever tighter constraints, and keeps the last win."""
 
     def __init__(self, game: Game, win: Win, signed: bool) -> None:
-        self.game = game
+        self.play = game.rematches()
         self.win = win
         self.signed = signed
         self.kept: list[Formula] = []
@@ -35,7 +35,9 @@ class ModelShrinker:
                     self.kept.append(is_plain)
             numbers = [number for number in unknowns.numbers if not z3.is_bv_value(number)]
             if len(numbers) > 1:
-                self._shrink(numbers)
+                # If this proves hard, something is left for making the others 0.
+                with suppress(Undecided), oracle.at_most(oracle.meter.left * 2 // 3):
+                    self._shrink(numbers)
             for number in numbers:
                 self._shrink([number])
             shown = [symbol.bits for symbol in outcome_in(self.win.model, target).shown]
@@ -46,7 +48,7 @@ class ModelShrinker:
     def _try(self, constraint: Formula) -> bool:
         if holds_in(self.win.model, constraint):
             return True
-        win = self.game.play(*self.kept, constraint)
+        win = self.play(*self.kept, constraint)
         self.win = win or self.win
         return win is not None
 
@@ -68,15 +70,17 @@ class ModelShrinker:
                 low = low if self._try(at_most(bound)) else bound + 1
 
         low = 0
-        for bound in (0, 1, 4, 16):
-            if bound >= reached() or self._try(at_most(bound)):
-                break
-            low = bound + 1
-        # A fault at a boundary often has a single input, which one question reveals.
-        if not roughly and low < reached() and self._try(at_most(reached() - 1)):
-            search(lambda high: _round_between(low, high))
-            search(lambda high: (low + high) // 2)
-        self.kept.append(at_most(reached()))
+        try:
+            for bound in (0, 1, 4, 16):
+                if bound >= reached() or self._try(at_most(bound)):
+                    break
+                low = bound + 1
+            # A fault at a boundary often has a single input, which one question reveals.
+            if not roughly and low < reached() and self._try(at_most(reached() - 1)):
+                search(lambda high: _round_between(low, high))
+                search(lambda high: (low + high) // 2)
+        finally:
+            self.kept.append(at_most(reached()))
 
     def _magnitude(self, term: Term, width: int) -> Term:
         """As `Domain.magnitude` orders numbers."""
