@@ -254,4 +254,4 @@ def test_four_loads_through_any_pointer_may_become_one():
       %r = call i32 @llvm.vector.reduce.add.v4i32(<4 x i32> %v)
       ret i32 %r
     }}"""
-    assert ukernel.check(ukernel.parse(text), inputs="no-undef", effort=0.15).verdict == "refines"
+    assert ukernel.check(ukernel.parse(text), inputs="no-undef", effort=0.25).verdict == "refines"

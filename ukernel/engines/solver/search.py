@@ -34,6 +34,8 @@ _MOST_WITHOUT_PROOF = 18
 # Past this many mixtures of defined and undefined arguments, they are asked about all at once.
 _MOST_CASES = 16
 _MOST_PLACEMENTS = 600
+# Runs that used up their work on more picks than this are not worth a search for a fault.
+_MOST_PICKS_UNFINISHED = 1000
 
 
 def search(
@@ -135,6 +137,9 @@ class Search:
             share = 8 if cuts and self.is_too_deep and unrolling > 1 else 1
             try:
                 with self.oracle.at_most(self.oracle.meter.left // share):
+                    is_finished = source.meter.left and target.meter.left
+                    if not is_finished and len(source.trails) > _MOST_PICKS_UNFINISHED:
+                        raise Undecided
                     if witness := self._fault(source, target, unknowns):
                         return witness
                     has_work_left = source.meter.left and target.meter.left

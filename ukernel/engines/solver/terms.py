@@ -26,9 +26,9 @@ class Variable(z3.BitVecRef):  # type: ignore[misc]
     """A numbered variable. It remembers what is often asked of it, since Z3 is slow to answer."""
 
     def __init__(self, number: int, width: int, context: z3.Context) -> None:
-        name = z3.Z3_mk_int_symbol(context.ctx, number)
-        sort = z3.Z3_mk_bv_sort(context.ctx, width)
-        super().__init__(z3.Z3_mk_const(context.ctx, name, sort), context)
+        name = z3.Z3_mk_int_symbol(context.ref(), number)
+        sort = z3.Z3_mk_bv_sort(context.ref(), width)
+        super().__init__(z3.Z3_mk_const(context.ref(), name, sort), context)
         self.number, self._width, self._id = number, width, int(super().get_id())
 
     def size(self) -> int:
@@ -90,9 +90,9 @@ class Terms(Algebra):
         return self._constants[number, width]
 
     def made(self, kind: type, make: Callable[..., Any], *operands: Term) -> Term:
-        key = make, *[each.ast.value for each in operands]
+        context, key = self.context.ref(), (make, *[each.ast.value for each in operands])
         if (term := self._made.get(key)) is None:
-            made = make(self.context.ctx, *[each.ast for each in operands])
+            made = make(context, *[each.ast for each in operands])
             term = self._made[key] = kind(made, self.context)
         return term
 
