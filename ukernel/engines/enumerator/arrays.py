@@ -69,17 +69,26 @@ def group(keys: Sequence[Array]) -> tuple[Array, Array]:
     rows = len(keys[0])
     if rows < 2:
         return np.zeros(rows, np.intp), np.zeros(rows, np.intp)
-    packed, span = np.zeros(rows, np.int64), 1
+    packed, span = None, 1
     for key in keys:
         digits, base = _as_digits(key)
-        if span * base >= 1 << 62:
+        if base == 1:
+            continue
+        if packed is not None and span * base >= 1 << 62:
             packed, span = _as_digits(packed)
-        if base > 1:
-            packed, span = packed * base + digits if span > 1 else digits, span * base
+        if packed is None:
+            packed = digits
+        else:
+            packed = np.multiply(packed, base, dtype=np.int64)
+            np.add(packed, digits, out=packed, dtype=np.int64, casting="unsafe")
+        span *= base
+    if packed is None:
+        return np.zeros(1, np.intp), np.zeros(rows, np.intp)
     if span > 8 * rows + 4096:
         _, first, inverse = np.unique(packed, return_index=True, return_inverse=True)
         return first, inverse
-    table, packed = np.full(span, rows), packed.astype(np.intp, copy=False)
+    table, packed = np.empty(span, np.intp), packed.astype(np.intp, copy=False)
+    table.fill(rows)
     table[packed[::-1]] = np.arange(rows - 1, -1, -1)
     first = table[table < rows]
     table[packed[first]] = np.arange(len(first))
@@ -99,9 +108,11 @@ def by_group(rows: Array, groups: Array) -> list[Array]:
 
 def _as_digits(key: Array) -> tuple[Array, int]:
     """Small non-negative numbers that are equal where the key is, and a bound on them."""
-    low, high = int(key.min()), int(key.max())
+    if key.strides == (0,):
+        return key, 1
+    low, high = int(key[key.argmin()]), int(key[key.argmax()])
     if key.dtype != object and high - low < 1 << 24 and high < 1 << 62:
-        return (key.astype(np.int64) - low if high > low else key), high - low + 1
+        return (key.astype(np.int64) - low if low and high > low else key), high - low + 1
     values, inverse = np.unique(key, return_inverse=True)
     return inverse.astype(np.int64, copy=False), len(values)
 
