@@ -38,6 +38,15 @@ def record(cls: Any = None, /, *, eq: bool = True, kw_only: bool = False) -> Any
     return cls
 
 
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+def mutable(cls: type[T]) -> type[T]:
+    """As `dataclass(eq=False, repr=False)`, and as cheap to define as a record."""
+    cls.__doc__ = cls.__doc__ or cls.__name__
+    dataclass(cls, init=False, eq=False, repr=False)
+    setattr(cls, "__init__", _LazyInit(cls))  # noqa: B010
+    return cls
+
+
 class _LazyInit:
     """Puts the real `__init__` in its own place when anyone first asks for that."""
 
@@ -53,7 +62,8 @@ def _init_of(cls: Any) -> Any:
     """As `dataclass` writes it, but it fills `__dict__` directly, which is twice as fast."""
     known: dict[str, Any] = {"__name__": cls.__module__, "MISSING": MISSING}
     places, keywords, body = ["self"], list[str](), ["_own = self.__dict__"]
-    for each in fields(cls):
+    given = [each for each in fields(cls) if each.init]
+    for each in given:
         name = parameter = value = each.name
         if each.default is not MISSING:
             known[f"_{name}_default"], parameter = each.default, f"{name}=_{name}_default"
@@ -67,7 +77,7 @@ def _init_of(cls: Any) -> Any:
     exec(f"def __init__({parameters}): {'; '.join(body)}", known)
     init = known["__init__"]
     init.__qualname__ = f"{cls.__qualname__}.__init__"
-    init.__annotations__ = {each.name: each.type for each in fields(cls)} | {"return": None}
+    init.__annotations__ = {each.name: each.type for each in given} | {"return": None}
     return init
 
 

@@ -17,6 +17,8 @@ NEVER = [
     "ipywidgets",
     "graphviz",
     "subprocess",
+    "multiprocessing",
+    "numpy.ma",
     "ukernel.passes",
     "ukernel.hunter",
     "ukernel.course",

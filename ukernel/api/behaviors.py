@@ -17,7 +17,6 @@ from ukernel.ir.errors import InvalidRequest, require_type
 from ukernel.phrases import plain
 from ukernel.semantics.behaviors import Behavior
 from ukernel.semantics.refinement import allows
-from ukernel.views.behaviors import behaviors_view, set_view
 from ukernel.views.document import Document
 from ukernel.views.drawn import Drawn
 from ukernel.views.limits import limit_clause
@@ -61,6 +60,8 @@ class BehaviorSet(Drawn, Set[Behavior]):
         return BehaviorSet(found, self._signed)
 
     def _draw(self) -> Document:
+        from ukernel.views.behaviors import set_view
+
         return set_view(self._set, Notation(self._signed), "A set of")
 
 
@@ -167,4 +168,6 @@ class Behaviors(Drawn, Mapping[Input, BehaviorSet]):
             from ukernel.views.source_behaviors import c_behaviors_view
 
             return c_behaviors_view(self._survey, self._usual_case, self._notes)
+        from ukernel.views.behaviors import behaviors_view
+
         return [*caveats(executable.semantics, self._notes), *behaviors_view(self._survey)]

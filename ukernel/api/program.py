@@ -24,7 +24,6 @@ from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable
 from ukernel.engines.judge.closed_world import require_engine
 from ukernel.engines.judge.survey import Survey, shown_part
-from ukernel.engines.tracing.recording import follow
 from ukernel.inputs.choices import InputChoice
 from ukernel.inputs.domain import domain_of, one_input
 from ukernel.inputs.samples import telling_input
@@ -300,6 +299,7 @@ class Program(Drawn):
         A vector, a tensor or memory that is left out of the input holds 1, 2, 3 and so on.
         """
         from ukernel.api.traces import Trace
+        from ukernel.engines.tracing.recording import follow
 
         with self._quoting():
             executable = self._executable(self._semantics(semantics))

@@ -71,7 +71,9 @@ class Counterexample(Drawn):
         return self._comparison.witness.behavior
 
     def _draw(self) -> Document:
-        return before_after.counterexample_view(self._comparison, self._titles)
+        from ukernel.views.counterexamples import counterexample_view  # It loads tracing.
+
+        return counterexample_view(self._comparison, self._titles)
 
 
 class Report(Drawn):

@@ -11,7 +11,7 @@ never return.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Flag
 from operator import and_, or_
 from typing import Any
@@ -22,7 +22,7 @@ from ukernel.ir.nodes import Op
 from ukernel.ir.promises import Exits, Promise, PromiseList, find, may_capture
 from ukernel.ir.target.c_library import ENDING_THE_PROGRAM
 from ukernel.ir.types import MemRefType, Type, holds_pointers
-from ukernel.records import record
+from ukernel.records import mutable, record
 from ukernel.semantics import steps
 from ukernel.semantics.behaviors import Aborts, RunsForever, UndefinedBehavior
 from ukernel.semantics.callee_scripts import CallFailure
@@ -142,7 +142,7 @@ def powers_of(call: Op) -> Powers:
     return Powers.of(whole, arguments, bool(call.results))
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class UnknownCall(steps.Emit):
     """A call to a function that is only declared. It writes the results."""
 

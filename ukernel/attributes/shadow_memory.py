@@ -5,12 +5,11 @@ A mark is a small number. The program cannot see marks, and they are no part of 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import reduce
 
 from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.ir.types import I1, I64, POINTER
-from ukernel.records import record
+from ukernel.records import mutable, record
 from ukernel.semantics import formulas, steps
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
 from ukernel.semantics.memory.offsets import advance
@@ -22,7 +21,7 @@ class Shadowing(steps.Concrete):
     """A step on shadow memory."""
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class SetMark(Shadowing):
     """Reads a ByteRange. If that counts, its bytes gain the mark, or else lose it."""
 
@@ -32,7 +31,7 @@ class SetMark(Shadowing):
     align: int
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class FindMark(Shadowing):
     """Reads a ByteRange. Writes whether that counts, and has a byte with one of the marks."""
 
@@ -43,7 +42,7 @@ class FindMark(Shadowing):
     is_clash: bool
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Forget(Shadowing):
     """No byte has these marks from now on."""
 
@@ -51,7 +50,7 @@ class Forget(Shadowing):
     marks: frozenset[Mark]
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class CopyMarks(Shadowing):
     """Each byte that has the mark `old` gains the mark `new`."""
 
@@ -78,7 +77,7 @@ class Exclusion:
     way: tuple[int, bool] | None = None
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class WatchedCall(UnknownCall):
     """A call to an unknown function, whose accesses are subject to its caller's promises."""
 

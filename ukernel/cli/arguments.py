@@ -28,7 +28,9 @@ def parse_arguments(arguments: list[str]) -> Namespace:
         "--version", action="version", version=_version() if "--version" in arguments else ""
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, (action, declare, help) in _COMMANDS.items():
+    # Each parser takes time to make, and a command that is named needs no other's.
+    for name in [name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS:
+        action, declare, help = _COMMANDS[name]
         command = commands.add_parser(
             name, help=help, description=help, formatter_class=RawDescriptionHelpFormatter
         )

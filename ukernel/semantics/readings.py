@@ -5,8 +5,7 @@ all that any compiler might do, if need be by way of poison or UB. The truth lie
 verdict must hold under both: see engines/judge/underspecified.py. Tables show the usual reading.
 """
 
-from dataclasses import dataclass
-
+from ukernel.records import mutable
 from ukernel.semantics.flow import Flow
 from ukernel.semantics.settings import Semantics
 from ukernel.semantics.steps import Step
@@ -28,7 +27,7 @@ class Paired(Loose):
     """
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class OpenQuestion(Step):
     """A step with no effect. It tells a check that the steps around it depend on a reading."""
 

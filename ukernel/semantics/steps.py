@@ -8,13 +8,14 @@ its offset.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar, Literal
 
 from ukernel.host import IN_BROWSER
 from ukernel.ir.nodes import Function, Op
 from ukernel.ir.promises import Exits
 from ukernel.ir.types import Type
+from ukernel.records import mutable
 from ukernel.semantics.behaviors import Aborts, Outline, UndefinedBehavior
 from ukernel.semantics.machine import Formula
 from ukernel.semantics.objects import Filler, ObjectKind
@@ -24,7 +25,7 @@ Slot = int
 Slots = tuple[Slot, ...]
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Step:
     """`op` is the op that it was lowered from; or the function, for checks of its arguments."""
 
@@ -38,7 +39,7 @@ class Step:
         return Cause(reason, self.op.position)
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class WriteConstant(Step):
     value: int | Literal["undef", "poison"]
     width: int
@@ -50,7 +51,7 @@ class Copy(Step):
     """Write the values read. If they are undefined, the copy picks independently of them."""
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Compute(Step):
     """Write the image of a formula over every pick of the operands."""
 
@@ -61,7 +62,7 @@ class Compute(Step):
     objects: Slots = ()
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Select(Step):
     """Reads a condition, the slots to write if it is 1, then those to write if it is 0."""
 
@@ -72,21 +73,21 @@ class Freeze(Step):
     """Fork once for each number that the value may be. The fields of a struct freeze together."""
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class RequireNumber(Step):
     """UB unless the value is a single number. `reason` has a {} for what it is instead."""
 
     reason: str
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class RequireSame(Step):
     """UB unless two values are both poison, or the same set."""
 
     reason: str
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Emit(Step):
     """An event."""
 
@@ -95,7 +96,7 @@ class Emit(Step):
     exits: Exits
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class GiveUpIf(Step):
     """Follow no further the executions in which the bit may be 1: what comes is not modeled."""
 
@@ -126,7 +127,7 @@ class Concrete(Step):
     needs: ClassVar[int]
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Pin(Concrete):
     """Write the number read. The groups stay apart for as long as the slot written is live."""
 
@@ -140,7 +141,7 @@ class Fence(Concrete):
     needs = 0
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Allocate(Concrete):
     """Reads a size in bytes, and writes a new object.
 
@@ -155,7 +156,7 @@ class Allocate(Concrete):
     element: Type | None = None
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Locate(Concrete):
     """Write the object of a global."""
 
@@ -175,7 +176,7 @@ class Pop(Concrete):
     needs = 1
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Renew(Concrete):
     """The object read is alive from now on, and holds nothing but the filler."""
 
@@ -183,7 +184,7 @@ class Renew(Concrete):
     filler: Filler
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Read(Concrete):
     """Reads a pointer. `pieces` are the types of what it writes, each with its further offset."""
 
@@ -193,7 +194,7 @@ class Read(Concrete):
     align: int = 1
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Write(Concrete):
     """Reads a pointer, then the values of the pieces to put behind it."""
 
@@ -208,7 +209,7 @@ class Move(Concrete):
     needs = 5
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Clear(Concrete):
     """Reads a pointer, and a number of bytes that are to hold the filler."""
 
@@ -222,7 +223,7 @@ class Fill(Concrete):
     needs = 3
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Node:
     """A basic block of steps. Jumps give values to its parameters. `exit` is set last."""
 
@@ -243,7 +244,7 @@ class Node:
             self._itself = self
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Nest:
     """Where the parts of a loop nest are, for an engine that runs its body without its loops."""
 
@@ -255,13 +256,13 @@ class Nest:
     after: Node
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Jump:
     target: Node
     arguments: Slots = ()
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Exit:
     """A node's terminator."""
 
@@ -270,7 +271,7 @@ class Exit:
     jumps: tuple[Jump, ...]
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Switch(Exit):
     """Take the jump of the case that equals the number read, or else the last jump."""
 
@@ -278,7 +279,7 @@ class Switch(Exit):
     must_progress: bool = False
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Call(Exit):
     """Run a defined function; its results become the parameters of the one jump's target."""
 
@@ -290,6 +291,6 @@ class Return(Exit):
     """Hand the values read to the caller."""
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class Stop(Exit):
     ending: Aborts | UndefinedBehavior

@@ -1,13 +1,12 @@
-"""The parts of a report: both programs, what became of each behavior, and the counterexample."""
+"""The parts of a report: both programs, what became of each behavior, and what passes remarked."""
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from ukernel.engines.enumerator.arrays import distinct
-from ukernel.engines.findings import BehaviorSet, PairedLoops
+from ukernel.engines.findings import PairedLoops
 from ukernel.engines.judge.comparison import BehaviorChanges, Comparison
 from ukernel.inputs.notation import Notation
 from ukernel.phrases import Phrase, Word, amount
@@ -15,13 +14,10 @@ from ukernel.rewriting.remarks import Remark
 from ukernel.semantics.behaviors import Behavior, UndefinedBehavior
 from ukernel.semantics.values import Poison, Undefined
 from ukernel.views.contrast import Contrast
-from ukernel.views.differences import contrasted, side_by_side
+from ukernel.views.differences import contrasted
 from ukernel.views.document import Cell, Document, Paragraph, Table
-from ukernel.views.grids import difference_view
 from ukernel.views.input_groups import InputGroups
-from ukernel.views.lane_timeline import lanes_to_show
 from ukernel.views.source_code import programs_view
-from ukernel.views.traces import input_view, notation_for, trace_view
 from ukernel.views.words import behavior_lines, exact_key, outline_key
 
 _MOST_GROUPS = 6
@@ -39,30 +35,6 @@ _MOST_OF_A_KIND = 5
 
 def code_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
     return programs_view(list(comparison.source.plans), list(comparison.target.plans), titles)
-
-
-def counterexample_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
-    """The failing input, and an execution of each side on it."""
-    ours, theirs = comparison.executions
-    # A trace that met a limit tried only some picks of undef. The table may know the exact outcome.
-    known = comparison.surveys[0].at(ours.input) if ours.limit else BehaviorSet()
-    is_single = known.is_exact and known.count == 1
-    lanes = lanes_to_show([ours, theirs], comparison.lane_at_fault)
-    ending = next(iter(known)) if is_single else None
-    plain = notation_for(ours, theirs)
-    notation = Contrast.between(comparison.source_at_fault, [comparison.witness.behavior], plain)
-    trace = partial(trace_view, is_brief=True, lanes=lanes, notation=notation)
-    source = list(trace(ours, ending=ending))
-    if any(moment.chose for moment in ours.moments):
-        remark = "The source could choose otherwise, but no choice helps."
-        source.append(Paragraph([remark], "note"))
-    title = "How it goes wrong" + (", with " if theirs.input else "")
-    target = trace(theirs, ending=comparison.witness.behavior)
-    return [
-        *input_view(theirs, [title], comparison.irrelevant_arguments, plain),
-        *difference_view(ours.behavior, comparison.witness.behavior, Notation(ours.domain.signed)),
-        side_by_side([(titles[0], source), (titles[1], target)]),
-    ]
 
 
 def changes_view(comparison: Comparison) -> Document:

@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice, product
+from typing import TYPE_CHECKING
 
-from ukernel.engines.tracing.execution import Execution
 from ukernel.inputs.buffers import Buffer
 from ukernel.inputs.domain import Domain, Input
 from ukernel.inputs.notation import Notation
@@ -21,6 +21,9 @@ from ukernel.semantics.behaviors import Behavior, Event, Returns
 from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.refinement import value_allows
 from ukernel.semantics.values import Aggregate, Datum, Number, pointees_of
+
+if TYPE_CHECKING:
+    from ukernel.engines.tracing.execution import Execution
 
 _MOST_COMPARED = 32
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations, islice
+from typing import TYPE_CHECKING
 
 from ukernel.engines.budget import Budget, allowance
 from ukernel.engines.enumerator.arrays import Array, group
@@ -12,8 +13,6 @@ from ukernel.engines.executable import Executable
 from ukernel.engines.findings import BehaviorSet, Finding, Needs, Witness, is_family
 from ukernel.engines.judge.fault_conditions import Recheck, needs_of
 from ukernel.engines.judge.survey import Survey, sample_of, shown_part
-from ukernel.engines.tracing.execution import Execution
-from ukernel.engines.tracing.recording import follow, resume
 from ukernel.inputs.domain import Domain
 from ukernel.records import record
 from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
@@ -22,6 +21,9 @@ from ukernel.semantics.lane_primitives import share_of
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.refinement import allows
 from ukernel.semantics.values import Number, Undefined, from_numbers
+
+if TYPE_CHECKING:
+    from ukernel.engines.tracing.execution import Execution
 
 _MOST_TRIED = 256
 _MOST_CHOICES = 64
@@ -183,12 +185,14 @@ class Comparison:
         return None
 
     @cached_property
-    def executions(self) -> tuple[Execution, Execution]:
+    def executions(self) -> "tuple[Execution, Execution]":
         """An execution of the source, and the target's wrong one.
 
         The source's freezes choose as the target's do where they can, so that the two differ
         little.
         """
+        from ukernel.engines.tracing.recording import follow, resume  # Only a fault needs it.
+
         witness, hints = self.witness, dict(self.witness.hints)
         setting = self.domain, witness.input, self.budget
         theirs = follow(self.target, *setting, witness.choices, hints, self.point)

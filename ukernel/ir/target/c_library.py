@@ -275,8 +275,8 @@ def stream_number(variable: Global) -> int | None:
     return STREAMS.index(name) + 1 if name in STREAMS and is_declared else None
 
 
-_LIBRARY = re.compile(
-    r"""_* (isoc\d+_)? (
+_LIBRARY = r"""(?x)
+    _* (isoc\d+_)? (
         (str|stp|wcs|w?mem)[a-z]+ | b(copy|cmp|zero) | \w*(printf|scanf) | f?(put|get)(s|c|char)
         | f(open|close|read|write|flush|seek|tell|eof|error) | open | read | write | qsort | getenv
         | ato(i|l|ll|f) | l{0,2}abs | (ffs|fls)l{0,2} | is(ascii|digit) | toascii | [hn]to[hn][sl]
@@ -286,26 +286,22 @@ _LIBRARY = re.compile(
            | erf | [tl]gamma | c?abs | f(abs|mod|min|max|dim|ma) | floor | ceil | trunc | ilogb
            | l{0,2}r(ound|int) | roundeven | nearbyint | copysign | ldexp | frexp | modf | scalbl?n
            | rem(ainder|quo) | nan | nextafter | nexttoward) [fl]?
-    ) (_chk | _unlocked | _finite)?""",
-    re.VERBOSE,
-)
+    ) (_chk | _unlocked | _finite)?"""
 
 
-_SERVICES = re.compile(
-    r"""(at_quick_|at|quick_|_)exit | f(reopen|ileno|ork) | clearerr | rewind | re(move|name)
+_SERVICES = r"""(?x)
+    (at_quick_|at|quick_|_)exit | f(reopen|ileno|ork) | clearerr | rewind | re(move|name)
         | tmpfile | ungetc | getline | setlocale | system | random | strtok_r
         | (asc|c|diff|gm|local|mk)time | clock(_gettime)? | nanosleep | getpid | close
-        | raise | signal | (set|long)jmp | pthread_\w+ | erfc[fl]?""",
-    re.VERBOSE,
-)
+        | raise | signal | (set|long)jmp | pthread_\w+ | erfc[fl]?"""
 
 
 def is_missing(name: str) -> bool:
     """Whether it is a function of the library for which we have no meaning."""
     is_known = _GLIBC_SPELLING.sub("", name) in PROTOTYPES
-    return not is_known and bool(_LIBRARY.fullmatch(name) or _SERVICES.fullmatch(name))
+    return not is_known and bool(re.fullmatch(_LIBRARY, name) or re.fullmatch(_SERVICES, name))
 
 
 def is_library_function(name: str) -> bool:
     """Whether LLVM may know more of it than its declaration says, even if we do not."""
-    return bool(_LIBRARY.fullmatch(name))
+    return bool(re.fullmatch(_LIBRARY, name))

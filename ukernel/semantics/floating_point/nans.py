@@ -9,13 +9,13 @@ operand, each of whose picks then gives its own NaN. Any other number stands for
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache, reduce
 from operator import or_
 from typing import Literal
 
 from ukernel.ir.floats import FRACTION_BITS, infinity, nan
 from ukernel.ir.queries import module_of
+from ukernel.records import mutable
 from ukernel.semantics import steps
 from ukernel.semantics.algebra import Algebra, Raw
 from ukernel.semantics.bits import Bits, choose
@@ -28,7 +28,7 @@ from ukernel.semantics.steps import Slot
 Extra = Literal["sparc", "wasm"] | None
 
 
-@dataclass(eq=False, repr=False)
+@mutable
 class ComputeFloat(steps.Freeze):
     """Compute one float, and if it is a NaN, fork once for each NaN that it may be."""
 
