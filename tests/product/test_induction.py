@@ -481,3 +481,10 @@ def test_a_descent_through_a_helper_is_held_to_its_promises(promise):
     source, target = (f"{{; {start}; {call.format(name)}; }}" for name in ("src", "helper"))
     helper = f"define i32 @helper(i32 %n) {promise} {{; {call.format('tgt')}; }}"
     assert check(N, source, target, helper, effort=0.1).verdict != "refines"
+
+
+def test_more_effort_is_not_offered_as_a_proof_where_a_new_tag_rules_one_out():
+    tags = '!0 = !{!1, !1, i64 0}; !1 = !{!"int", !2, i64 0}; !2 = !{!"root"}'
+    report = check(P, loop(FILL), loop(f"{FILL}, !tbaa !0"), declared=tags, effort=0.05)
+    assert report.verdict == "unknown"
+    assert "no proof: the target has a new !tbaa" in report.reason

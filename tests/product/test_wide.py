@@ -255,3 +255,22 @@ def test_four_loads_through_any_pointer_may_become_one():
       ret i32 %r
     }}"""
     assert ukernel.check(ukernel.parse(text), inputs="no-undef", effort=0.25).verdict == "refines"
+
+
+def switching(order, term):
+    cases = " ".join(f"i32 {k}, label %c{k}" for k in order)
+    arms = "".join(
+        f"c{k}:\n%m{k} = mul nsw i32 %y, {7 * k + 3}\n%r{k} = {term(k)}\nbr label %end\n"
+        for k in order
+    )
+    incoming = "".join(f", [%r{k}, %c{k}]" for k in order)
+    head = f"e:\nswitch i32 %x, label %end [{cases}]\n"
+    return f"{head}{arms}end:\n%r = phi i32 [0, %e]{incoming}\nret i32 %r"
+
+
+@pytest.mark.parametrize(("off_at", "verdict"), [(None, "refines"), (41, "wrong")])
+def test_a_large_switch_is_decided_case_by_case(off_at, verdict):
+    source = switching(range(60), lambda k: f"add nsw i32 %m{k}, {k}")
+    target = switching(range(60)[::-1], lambda k: f"sub i32 %m{k}, {-k - (k == off_at)}")
+    program = pair("i32 @f(i32 noundef %x, i32 noundef %y)", source, target)
+    assert ukernel.check(program, engine="solve", effort=0.2).verdict == verdict

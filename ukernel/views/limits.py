@@ -108,6 +108,11 @@ _CLAUSES = {
         "{cause}. There is no counterexample within {iterations} among the inputs without undef"
     ),
     Reason.NO_INDUCTION: "{cause}. No proof by induction was found",
+    Reason.NO_PROOF_UNDER_NEW_TBAA: (
+        "{cause}. More work may find a fault, but no proof: the target has a new !tbaa, which the "
+        "caller's own accesses may break. Clang adds !tbaa from -O1 on, unless it is given "
+        "-fno-strict-aliasing"
+    ),
     Reason.CONVENTION_CHANGED: "the two differ in {0}, so a caller of one cannot call the other",
     Reason.NEW_CALLEE_PROMISE: (
         "the target newly promises {0} of a call to @{1}, whose code is not given"

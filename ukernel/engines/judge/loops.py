@@ -7,6 +7,7 @@ from ukernel.engines.budget import Budget, allowance, part_of_allowance
 from ukernel.engines.enumerator.row_storage import STEP_COST
 from ukernel.engines.findings import Finding, Need
 from ukernel.engines.judge.closed_world import Judge
+from ukernel.engines.judge.doubts import about_a_proof
 from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.inputs.arguments import Special
 from ukernel.inputs.domain import Domain
@@ -18,8 +19,10 @@ Decision = tuple[Domain, Finding]
 # Shares of a check's allowance. Loops that can be neither proved nor followed to their end get only
 # a part of it, so that `unknown` comes soon.
 _FOR_SHORT_LOOPS, _FOR_LONG_LOOPS = 0.1, 0.58
-# What loops of a fixed length may take before induction has its turn.
-_BEFORE_INDUCTION = 0.4
+# Where a doubt would void any proof, only a fault is worth the wait.
+_FOR_A_FAULT = 0.25
+# Of their share, what loops of a fixed length may take before induction has its turn.
+_BEFORE_INDUCTION = 0.7
 
 
 @record
@@ -88,10 +91,12 @@ def decide_loops(
     # These are worth the whole allowance: all inputs can be run, or the user chose them, or the
     # target has unrolled a short loop in full.
     is_hopeful = can_be_run or (is_shallow and (bool(chosen) or not judge.target.has_loops))
-    with part_of_allowance(budget.total * (1 if is_hopeful else _FOR_LONG_LOOPS)):
+    doubt = about_a_proof(*sides)
+    share = 1 if is_hopeful else _FOR_A_FAULT if doubt else _FOR_LONG_LOOPS
+    with part_of_allowance(budget.total * share):
         domain, finding = judge.domain, None
         if is_shallow and may_end and not can_be_run:
-            with part_of_allowance(budget.total * (1 if is_hopeful else _BEFORE_INDUCTION)):
+            with part_of_allowance(budget.total * share * (1 if is_hopeful else _BEFORE_INDUCTION)):
                 domain, finding = trip_by_trip(judge)
             if finding.verdict != "unknown":
                 return domain, finding
@@ -107,7 +112,9 @@ def decide_loops(
         if found.witness:
             return lead, replace(found, method="solve")
     if finding.limit and finding.limit.remedy is Remedy.MORE_EFFORT:
-        finding = replace(finding, limit=Limit(Reason.NO_INDUCTION, cause=finding.limit))
+        has_new_tags = doubt and doubt.reason is Reason.NEW_TBAA
+        reason = Reason.NO_PROOF_UNDER_NEW_TBAA if has_new_tags else Reason.NO_INDUCTION
+        finding = replace(finding, limit=Limit(reason, cause=finding.limit))
     return domain, finding
 
 

@@ -62,7 +62,8 @@ def proof_by_structure(source: Executable, target: Executable, domain: Domain) -
         facts = (f"the source's {a} = the target's {b}" for a, b in both)
         memory = ["the source's memory = the target's memory"] if source.uses_memory else []
         pairs.append(PairedLoops(one, other, (*facts, *memory)))
-    is_open = bool(domain.buffers or domain.scripts)
+    is_free = set(domain.chosen) <= {each.name for each in domain.passed_by_value}
+    is_open = bool(domain.buffers or domain.scripts) and is_free
     return Finding("structure", is_for_any_caller=is_open, loops=tuple(pairs))
 
 

@@ -28,6 +28,7 @@ from ukernel.engines.budget import Budget, Meter, attempt, progress
 from ukernel.engines.solver.abstraction import abstracted
 from ukernel.engines.solver.circuits import Circuits
 from ukernel.engines.solver.int_blasting import int_blasted
+from ukernel.engines.solver.switch_cases import Switches
 from ukernel.engines.solver.terms import (
     Formula,
     Term,
@@ -121,6 +122,7 @@ class Oracle:
         self._variables: list[Term] = []
         self._functions: list[z3.FuncDeclRef] = []
         self._ways: dict[Term, int] = {}
+        self.switches = Switches(self.terms)
         self._counted = 0
         self._integers_pay = True
         self._guesses = [z3.Model(self.context) for _ in range(5)]
@@ -225,6 +227,8 @@ class Oracle:
             return wished
         if (guess := self._lucky_guess(formula)) is not None:
             return guess
+        if (cases := self.switches.split(formula, self.meter)) is not None:
+            as_written = formula = cases
         has_time = self.meter.left > 4 * _EASY
         is_plain = not self._functions and self._is_plain(formula)
         if is_plain:

@@ -288,6 +288,7 @@ class Paths(Bundle[SolverValue]):
 
     def split(self, on: SolverValue, cases: Sequence[int]) -> list[Self]:
         taken = [z3.simplify(on.bits == case) for case in cases]
+        self.run.oracle.switches.note(taken)
         return [self._deciding(case) for case in [*taken, self.terms.no(self.terms.any(taken))]]
 
     def by_number(self, value: SolverValue) -> list[tuple[Known, Self]]:
