@@ -21,6 +21,7 @@ from ukernel.semantics.values import Scalar
 # The ending of a row that was stopped at a freeze, to be run later (see batches.py). Its one value
 # numbers the state that it stopped in.
 DEFERRED = Aborts("\0 deferred")
+_FEW_ENDINGS = 4
 
 
 class TraceTrie:
@@ -101,6 +102,10 @@ class InternTables:
 
     def are(self, kind: type[Ending | Outline], endings: Array) -> Array:
         """For each of the endings, whether it is of this kind."""
+        ids = [id for id, each in enumerate(self.endings) if isinstance(each, kind)]
+        # A few comparisons are quicker than a lookup.
+        if 0 < len(ids) <= _FEW_ENDINGS:
+            return reduce(np.logical_or, (endings == id for id in ids))
         return np.array([isinstance(each, kind) for each in self.endings], bool).take(endings)
 
 

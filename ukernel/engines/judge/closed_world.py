@@ -40,8 +40,8 @@ _SAMPLE, _FIRST_LOOK, _GLANCE = 1 << 11, 16, 64
 # A counterexample whose numbers have no greater magnitude than this needs no simplifying.
 _SMALL_NUMBER = 6
 _FEW_TRIPS = 10
-# Running one input with sets takes about as long as so many units of the solver.
-_SOLVING_PER_INPUT = 4
+# In the solver's units.
+_EASY_QUESTION = 300_000
 
 
 def require_engine(engine: str) -> None:
@@ -89,8 +89,8 @@ class Judge:
         if listed._size > _MANY:
             if fault := self._fault_on_pairs(names):
                 return fault
-            # The solver is mostly quicker, and gets about the time that running them would take.
-            work = min(listed._size * _SOLVING_PER_INPUT, self.budget.solving)
+            # The solver is quicker on most, but much slower on the few that it finds hard.
+            work = min(_EASY_QUESTION + listed._size // 2, self.budget.solving)
             if not (found := self._solve_for_sets(names, work)).limit:
                 return found
         found = listed.decide("enumerate")
