@@ -174,7 +174,10 @@ def _wishes(world: World, claim: Claim) -> Iterator[Formula]:
     wishes[Wish.FEW_PICKS] += (z3.ULE(pick, 1) for pick in picks)
     wishes[Wish.SMALL][:0] = (wish for _, wish in sorted(small, key=lambda each: -each[0]))
     # A pointer that is read as a number shows its address, though nothing asked for that.
-    if any(visit.type == POINTER for each in (side, world.target) for visit in each.visits):
+    # And where one address matters, the others must leave it room, or all would be moved.
+    sides = side, world.target
+    has_pointers = any(visit.type == POINTER for each in sides for visit in each.visits)
+    if has_pointers or any(each.observed for each in sides):
         everything = [(object, ()) for object, _ in environment.known_objects]
         yield terms.all(layout.of_the_environment(side, everything[:_MOST_PLACED]))
     yield from chain.from_iterable(wishes.values())
