@@ -30,8 +30,8 @@ from benchmarks.measuring import ROOT, Options, in_new_process, table
 PARTS = {
     "narrow": partial(pairs.compare, pairs.NARROW, 10),
     "hard": partial(pairs.compare, ["hard"], 25),
-    "wide": partial(pairs.compare, ["wide", "mlir-wide"], 1),
-    "open": partial(pairs.compare, ["pointers", "calls"], 1),
+    "wide": partial(pairs.compare, ["wide", "mlir-wide"], 3),
+    "open": partial(pairs.compare, ["pointers", "calls"], 2),
     "loops": loops.measure,
     "module": module.measure,
     "baselines": partial(in_new_process, baselines.measure),

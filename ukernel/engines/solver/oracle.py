@@ -125,6 +125,8 @@ class Oracle:
         self.switches = Switches(self.terms)
         self._counted = 0
         self._integers_pay = True
+        # How many times longer than usual the first run of Z3 on a question may take.
+        self.patience = 1
         self._guesses = [z3.Model(self.context) for _ in range(5)]
         self._guessed = 0
         # The model that `most_of` ended with. The next question is usually about that very thing.
@@ -236,7 +238,7 @@ class Oracle:
             with suppress(Undecided), self.at_most(min(_EASY // 2, self.meter.left // 3)):
                 return self._solve(formula, self._by_congruence)
         if has_time or not self._can_build(self._gates_in(formula)):
-            with suppress(Undecided), self.at_most(_EASY):
+            with suppress(Undecided), self.at_most(_EASY * self.patience):
                 return self._solve(formula, self._by_congruence if self._functions else None)
             if selectors := occurring(list(self._ways), formula):
                 as_written = formula = self._by_cases(formula, selectors)
@@ -265,20 +267,34 @@ class Oracle:
         return self._solve(formula, self._by_congruence)
 
     def most_of(self, wishes: Sequence[Formula], formula: Formula) -> list[Formula]:
-        """Greedy MaxSAT: drops the last wish of each unsat core until the rest can hold."""
+        """Greedy MaxSAT: keeps each wish that can hold together with those kept before it."""
         self._pay_for(self._gates_in(self.terms.all([formula, *wishes])))
-        solver, kept = z3.SimpleSolver(ctx=self.context), {}
-        solver.set("relevancy", 0, "core.minimize", True)
+        solver = z3.SimpleSolver(ctx=self.context)
+        solver.set("relevancy", 0)
         solver.add(formula)
-        for at, wish in enumerate({wish.get_id(): wish for wish in wishes}.values()):
-            solver.add(z3.Implies(name := z3.Bool(f"wish {at}", self.context), wish))
-            kept[name] = at, wish
-        while self._check(solver, *kept) == z3.unsat:
-            if not (core := solver.unsat_core()):
+        distinct = list({wish.get_id(): wish for wish in wishes}.values())
+        names = [z3.Bool(f"wish {at}", self.context) for at in range(len(distinct))]
+        solver.add(
+            *(self.terms.formula(z3.Z3_mk_implies, *p) for p in zip(names, distinct, strict=True))
+        )
+        places = {name.get_id(): at for at, name in enumerate(names)}
+
+        def last_in_conflict(some: Sequence[int]) -> int | None:
+            """None if they can all hold, and -1 if the formula alone cannot."""
+            if self._check(solver, *(names[at] for at in some)) == z3.sat:
+                return None
+            return max((places[name.get_id()] for name in solver.unsat_core()), default=-1)
+
+        kept = list(range(len(names)))
+        while (last := last_in_conflict(kept)) is not None:
+            # A core need not be minimal, so the conflict may lie among earlier wishes alone.
+            while last >= 0 and (other := last_in_conflict(kept[: kept.index(last)])) is not None:
+                last = other
+            if last < 0:
                 return []
-            del kept[max(core, key=lambda name: kept[name][0])]
+            kept.remove(last)
         self._wished = solver.model()
-        return [wish for _, wish in kept.values()]
+        return [distinct[at] for at in kept]
 
     def incrementally(self, formula: Formula) -> Callable[..., z3.ModelRef | None]:
         """Like `model`, for many questions that each add a little to this formula.

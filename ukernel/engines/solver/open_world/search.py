@@ -66,6 +66,7 @@ def search(
             return World(source, target, case, environment, paths)
 
         if is_first_try:
+            oracle.patience = 3  # Its one question is large, but is seldom hard.
             with oracle.at_most(oracle.meter.left // 2):
                 first_try = _FirstTry(source, target, budget, oracle, depth)
                 return first_try.over([partial(world, *cases[-1])])
