@@ -5,7 +5,7 @@ together they draw on one *allowance*.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -84,8 +84,15 @@ class Meter:
     # A meter for the larger job that this work is part of. When that runs out, so does this one.
     within: "Meter | None" = None
 
-    def spend(self, work: int) -> None:
+    def spend(self, work: int, overhead: int = 0) -> None:
+        """`overhead` is time that only the larger job counts.
+
+        So how far a program is followed does not depend on how slow each of its ops is, until
+        the whole job has taken too long.
+        """
         self.spent += work
+        if self.within:
+            self.within.spent += work + overhead
 
     @property
     def left(self) -> int:
@@ -93,7 +100,7 @@ class Meter:
 
 
 # So many of the enumerator's units take as long as one of the solver's.
-ROWS_PER_UNIT = 200
+_ROWS_PER_UNIT = 200
 # An attempt leaves a part of the allowance to those after it. The last still get a crumb, which is
 # enough for an easy question.
 _MOST_FOR_ONE, _CRUMB = 0.85, 1 / 64
@@ -126,6 +133,11 @@ def attempt(work: int, per_unit: int = 1) -> Iterator[Meter]:
     finally:
         if whole := _allowance.get():
             whole.spend(meter.spent // per_unit)
+
+
+def attempt_to_enumerate() -> AbstractContextManager[Meter]:
+    """The meter that those of the programs are to be `within`."""
+    return attempt(2**62, _ROWS_PER_UNIT)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from typing import cast
 
 from ukernel.ir.registry import Meaning, TypeRule
 from ukernel.ir.types import Type, leaf_widths
@@ -128,7 +129,7 @@ class Formula:
         """The same, for a meaning that asks about these objects."""
         widths = self.operand_widths, self.result_widths
         formula = Formula(self.function, self.attributes, *widths, objects)
-        vars(formula)["conditions"] = self.conditions
+        vars(formula).update(conditions=self.conditions, size=self.size)
         return formula
 
     @cached_property
@@ -136,9 +137,25 @@ class Formula:
         return max(self.operand_widths + self.result_widths)
 
     @cached_property
+    def size(self) -> int:
+        """How many primitive operations it takes, which says how slow it is to evaluate."""
+        self.evaluate(cast(Algebra, counter := _Counter()), [0] * len(self.operand_widths))
+        return counter.count
+
+    @cached_property
     def conditions(self) -> Machine:
         """A trial run, to learn which conditions it states. Those never depend on the operands."""
         return self.evaluate(INTS, [0] * len(self.operand_widths))[1]
+
+
+class _Counter:
+    """The algebra of Python's ints, counting its uses."""
+
+    count = 0
+
+    def __getattr__(self, name: str) -> object:
+        self.count += name != "constant"
+        return getattr(INTS, name)
 
 
 def formula_for(

@@ -1,11 +1,12 @@
 """What logic, shifts and bit counts mean, in every language that has them."""
 
-from collections.abc import Sequence
 from functools import reduce
 
 from ukernel.ir.rules import BINARY, UNARY
 from ukernel.semantics.bits import Bits, choose
 from ukernel.semantics.machine import Machine, on_numbers
+
+_WORD = 64
 
 
 @on_numbers("and", BINARY)
@@ -67,8 +68,18 @@ def signed_shift_right(m: Machine, a: Bits, amount: Bits, *, exact: bool = False
     return a.signed_shift_right(amount)
 
 
-def _zeros_before_a_one(a: Bits, places: Sequence[int]) -> Bits:
-    zeros = a.like(a.width)
+def _halves(a: Bits, unit: int = 1) -> tuple[Bits, Bits]:
+    """The low and the high half. A step for each bit is too slow on a number wider than a word."""
+    middle = a.width // unit // 2 * unit
+    return a.resize(middle), (a >> middle).resize(a.width - middle)
+
+
+def _zeros_before_a_one(a: Bits, *, from_top: bool) -> Bits:
+    if a.width > _WORD:
+        first, rest = _halves(a)[:: -1 if from_top else 1]
+        near, far = (_zeros_before_a_one(each, from_top=from_top) for each in (first, rest))
+        return choose(first == 0, far.resize(a.width) + first.width, near.resize(a.width))
+    zeros, places = a.like(a.width), range(a.width)[:: -1 if from_top else 1]
     for passed, place in reversed(list(enumerate(places))):
         zeros = choose(a & (1 << place) != 0, a.like(passed), zeros)
     return zeros
@@ -77,6 +88,9 @@ def _zeros_before_a_one(a: Bits, places: Sequence[int]) -> Bits:
 @on_numbers("ctpop", UNARY)
 def count_ones(m: Machine, a: Bits) -> Bits:
     """The number of bits that are 1."""
+    if a.width > _WORD:
+        low, high = (count_ones.function(m, half).resize(a.width) for half in _halves(a))
+        return low + high
     return reduce(Bits.__add__, (a >> place & 1 for place in range(a.width)))
 
 
@@ -85,7 +99,7 @@ def count_leading_zeros(m: Machine, a: Bits, *, is_zero_poison: bool = False) ->
     """The number of zeros above the highest 1. For 0 it is the width, or poison if so flagged."""
     if is_zero_poison:
         m.poison_if(a == 0, "the leading zeros of 0 were flagged as poison")
-    return _zeros_before_a_one(a, range(a.width)[::-1])
+    return _zeros_before_a_one(a, from_top=True)
 
 
 @on_numbers("cttz", UNARY)
@@ -93,10 +107,13 @@ def count_trailing_zeros(m: Machine, a: Bits, *, is_zero_poison: bool = False) -
     """The number of zeros below the lowest 1. For 0 it is the width, or poison if so flagged."""
     if is_zero_poison:
         m.poison_if(a == 0, "the trailing zeros of 0 were flagged as poison")
-    return _zeros_before_a_one(a, range(a.width))
+    return _zeros_before_a_one(a, from_top=False)
 
 
 def reverse_groups(a: Bits, size: int) -> Bits:
+    if a.width > _WORD:
+        low, high = (reverse_groups(half, size) for half in _halves(a, size))
+        return low.resize(a.width) << high.width | high.resize(a.width)
     places = range(0, a.width, size)
     groups = ((a >> place & ((1 << size) - 1)) << (a.width - size - place) for place in places)
     return reduce(lambda so_far, group: so_far | group, groups)

@@ -6,6 +6,7 @@ back to the state of its ancestor.
 """
 
 import sys
+from itertools import chain
 
 import numpy as np
 
@@ -19,14 +20,15 @@ from ukernel.semantics.refinement import events_that_survive
 
 # A loop with endlessly many behaviors is followed this far, to show how they begin.
 _ITERATIONS_TO_SHOW = 4
+# What it takes to compare one cell of memory.
+_CELL_COST = 1_000
 
 
 def retire_repeating_rows(rows: RowStorage, visit: LoopVisit) -> None:
     """At the end of an iteration, ends the rows that are found to loop forever."""
     rows.ancestries = {loop: each for loop, each in rows.ancestries.items() if not loop.is_over}
     ancestry = rows.ancestries.get(visit)
-    may_repeat = ancestry and not _has_moved_on(rows.memory, ancestry.snapshot.memory)
-    if ancestry and may_repeat and _are_alike(rows.memory, ancestry.snapshot.memory):
+    if ancestry and _may_repeat(rows, ancestry.snapshot):
         done = _find_cycles(rows, ancestry, visit)
         if done.any():
             rows.keep(np.flatnonzero(~done))
@@ -36,14 +38,23 @@ def retire_repeating_rows(rows: RowStorage, visit: LoopVisit) -> None:
         rows.ancestries[visit] = Ancestry(snapshot, np.arange(len(rows)))
 
 
-def _has_moved_on(now: CellState, then: CellState) -> bool:
-    """A quick test. Mostly a counter tells the two apart, and large arrays need not be compared."""
-    return any(
-        isinstance(a, Known) and isinstance(b, Known) and a.number != b.number
+def _may_repeat(rows: RowStorage, snapshot: RowStorage) -> bool:
+    """Mostly a counter tells the two apart, and large arrays need not be compared."""
+    now, then = rows.memory, snapshot.memory
+    registers = ((value, snapshot.values.get(slot)) for slot, value in rows.values.items())
+    variables = (
+        pair
         for id, cells in now.alive.items()
         if len(cells) == len(then.alive.get(id, ())) == 1
-        for a, b in zip(cells[0].values, then.alive[id][0].values, strict=False)
+        for pair in zip(cells[0].values, then.alive[id][0].values, strict=False)
     )
+    if len(now.alive) != len(then.alive) or any(
+        isinstance(a, Known) and isinstance(b, Known) and a.number != b.number
+        for a, b in chain(registers, variables)
+    ):
+        return False
+    rows.run.meter.spend(0, overhead=_CELL_COST * sum(map(len, now.alive.values())))
+    return _are_alike(now, then)
 
 
 def _are_alike(now: CellState, then: CellState) -> bool:

@@ -16,6 +16,7 @@ from ukernel.engines.budget import Meter
 from ukernel.engines.enumerator.algebra import ARRAYS
 from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.sets import TAG, Column, SetTable, keys_of
+from ukernel.semantics.machine import Formula, Machine
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.steps import Compute
 
@@ -28,6 +29,10 @@ _MANY_ROWS = 1 << 12
 _SIZE_CLASSES = np.array([1, 16, 64, 256])
 # What storing one set costs, in picks.
 _SET_COST = 300
+# The time that it takes to sort one pick of 16 bits into its set.
+_SORTING_COST = 8
+# What one call of NumPy costs, however few its rows.
+_NUMPY_COST = 2_500
 
 
 @dataclass(slots=True)
@@ -71,7 +76,7 @@ class Lifter:
     def _on_each_row(self, step: Compute, operands: Sequence[Column], count: int) -> Image:
         """Treats all rows as plain numbers, and then redoes the few that are not."""
         formula = step.formula
-        raws, machine = formula.evaluate(ARRAYS, [operand.bits for operand in operands])
+        raws, machine = self._evaluate(formula, [operand.bits for operand in operands], count)
         ub = tags = None
         if machine.ub:
             ub = _first([held for held, _ in machine.ub], lambda at: at + 1, count)
@@ -83,6 +88,15 @@ class Lifter:
         if tagged := [operand.tags for operand in operands if operand.tags is not None]:
             self._redo_tagged_rows(step, operands, tagged, image)
         return image
+
+    def _evaluate(
+        self, formula: Formula, operands: Sequence[Array], count: int
+    ) -> tuple[list[Array], Machine]:
+        # Wider numbers are Python's own, and take far longer.
+        width = formula.widest
+        each = count * width // 64 if width <= 64 else count * (30 + width // 16)
+        self.meter.spend(0, overhead=formula.size * (_NUMPY_COST + each))
+        return formula.evaluate(ARRAYS, operands)
 
     def _poison_tag(self, step: Compute, condition: int) -> int:
         return self.sets.poison(step.cause(step.formula.conditions.poison[condition][1]))
@@ -97,6 +111,7 @@ class Lifter:
         for result in image.results:
             own = result.tags
             result.tags = inherited.copy() if own is None else np.where(poisoned, inherited, own)
+        self.meter.spend(0, overhead=_NUMPY_COST * (60 if len(rows) else 8))
         if not len(rows):
             return
         picked = [
@@ -145,7 +160,9 @@ class Lifter:
                 )
                 for axis, operand in enumerate(batch)
             ]
-            raws, machine = step.formula.evaluate(ARRAYS, picks)
+            raws, machine = self._evaluate(
+                step.formula, picks, len(rows) * prod(each[0].size for each in picks)
+            )
             raws = [_for_each(raw, len(rows)) for raw in raws]
             # A condition that every pick meets comes first.
             held = [np.asarray(_rows(condition).all(1)) for condition, _ in machine.ub]
@@ -158,6 +175,8 @@ class Lifter:
             sound = np.flatnonzero((ub[rows] | poison[rows]) == 0)
             for result, result_tags, raw in zip(results, tags, raws, strict=True):
                 if len(sound):
+                    sorting = _SORTING_COST * result.width * raw[0].size // 16 + 8 * _SET_COST
+                    self.meter.spend(0, overhead=sorting * len(sound))
                     gathered = self.sets.gather(result.width, _rows(raw[sound]))
                     result.bits[rows[sound]] = gathered.bits
                     result_tags[rows[sound]] = gathered.all_tags
@@ -178,7 +197,7 @@ class Lifter:
         """
         sizes = [self.sets.sizes(operand) for operand in operands]
         count, most = len(sizes[0]), prod(int(size.max()) for size in sizes)
-        if count * most <= _FEW_PICKS:
+        if count * most <= _FEW_PICKS and not self.sets.is_full:
             self.meter.spend((most + _SET_COST) * count)
             return [(np.arange(count), operands, False)]
         kinds, kind_of = group([np.searchsorted(_SIZE_CLASSES, size) for size in sizes])
@@ -189,7 +208,8 @@ class Lifter:
             picks = prod(int(size[rows].max()) for size in sizes)
             weight = 30 if any(column.width > 64 for column in columns) else 1
             thinned = picks * weight > _MOST_PICKS or picks * weight * len(rows) > self.meter.left
-            if thinned:
+            if thinned := thinned or self.sets.is_full:
+                self.meter.spend(0, overhead=4 * _NUMPY_COST * len(rows) * len(columns))
                 columns = [self.sets.thinned(column) for column in columns]
                 picks = prod(int(self.sets.sizes(column).max()) for column in columns)
             self.meter.spend((picks * weight + _SET_COST) * len(rows))

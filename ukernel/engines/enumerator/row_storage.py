@@ -23,8 +23,11 @@ from ukernel.semantics.steps import Slot
 # Work is counted in rows. A step costs this much however few rows it has, or less on Known numbers.
 STEP_COST = 10_000
 _EASY_STEP_COST = 2_000
+_OPERATION_COST = 900
 # What it costs to part off the rows that share an address, and how many such parts there may be.
 _GROUP_COST, _MOST_GROUPS = 20_000, 4096
+# The further time, for each row, that it takes to find equal rows and to fork.
+_SORTING_COST, _FORKING_COST = 20, 15
 # How many rows a batch of inputs may fork into, and how many a single input may.
 _MOST_ROWS_IN_ALL, _MOST_ROWS_OF_ONE = 1 << 19, 1 << 22
 
@@ -169,15 +172,19 @@ class RowStorage(Bundle[Column]):
         """Executions in equal states have equal futures, so one of them is enough."""
         if self.run.forked:
             self._charge(10)
+            self.run.meter.spend(0, overhead=_SORTING_COST * len(self))
             first, _ = arrays.group(self.state_keys())
             if len(first) < len(self):
                 self.keep(np.sort(first))
 
     def _charge(self, per_row: int = 1) -> None:
-        self.run.meter.spend(STEP_COST + per_row * len(self))
+        self.run.meter.spend(STEP_COST + per_row * len(self), overhead=STEP_COST)
 
     def charge_easy_step(self) -> None:
-        self.run.meter.spend(_EASY_STEP_COST)
+        self.run.meter.spend(_EASY_STEP_COST, overhead=_EASY_STEP_COST)
+
+    def charge_time(self, operations: int) -> None:
+        self.run.meter.spend(0, overhead=_OPERATION_COST * operations)
 
     def _column(self, slot: Slot) -> Column:
         return self.spread(self.values[slot])
@@ -203,6 +210,7 @@ class RowStorage(Bundle[Column]):
         self.keep(rows)
         self.values[slot] = Column(column.width, self.store.sets.members(column, rows, nth))
         self.run.forked = True
+        self.run.meter.spend(0, overhead=_FORKING_COST * len(rows))
 
     def record(self, rows: Array | None, ending: int, values: Sequence[Column] = ()) -> None:
         """Adds these rows, or else all, to the outcomes. It does not remove them."""

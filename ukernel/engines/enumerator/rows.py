@@ -29,6 +29,8 @@ from ukernel.semantics.values import Cause, Poison
 
 # What storing an event costs, in rows.
 _EVENT_COST = 6_000
+# Each object makes an iteration of a loop slower by this much, as the tables of memory are copied.
+_OBJECT_COST = 100
 # A slot that no plan has, for a value that must stay with its rows while they fork.
 _SCRATCH_SLOT = -1
 # Each NaN at least doubles an input's rows, so forking stops at this many rows for one input.
@@ -206,6 +208,7 @@ class Rows(RowStorage):
 
     def come_around(self, visit: LoopVisit) -> None:
         self._charge(len(self.values) + sum(map(len, self.memory.alive.values())))
+        self.run.meter.spend(0, overhead=_OBJECT_COST * len(self.memory.objects))
         self.drop_duplicates()
         if not visit.is_finite:
             retire_repeating_rows(self, visit)

@@ -11,7 +11,7 @@ from operator import and_
 
 import numpy as np
 
-from ukernel.engines.budget import ROWS_PER_UNIT, Budget, Meter, attempt, progress
+from ukernel.engines.budget import Budget, Meter, attempt_to_enumerate, progress
 from ukernel.engines.enumerator.arrays import Array, group, repeat_rows
 from ukernel.engines.enumerator.batches import Batch, Batches, ReducedDomain
 from ukernel.engines.enumerator.outcomes import EndedRows, InternTables, Outcomes
@@ -34,8 +34,9 @@ def search(
     source: Executable, target: Executable, domain: Domain, budget: Budget, work: int
 ) -> Finding:
     """The simplest counterexample, a proof that there is none, or the limit that was reached."""
-    with attempt(work, ROWS_PER_UNIT) as ours, attempt(work, ROWS_PER_UNIT) as theirs:
-        return _search(source, target, domain, budget, [ours, theirs])
+    with attempt_to_enumerate() as both:
+        meters = [Meter(work, within=both), Meter(work, within=both)]
+        return _search(source, target, domain, budget, meters)
 
 
 def _search(

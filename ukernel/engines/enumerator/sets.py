@@ -21,6 +21,8 @@ from ukernel.semantics.values import Cause, Number, Poison, Scalar, Undefined
 # A larger set is never written out. It keeps its description, and a sample stands in for it.
 MOST_MEMBERS = 1 << 16
 SAMPLE = 12
+# Once the members of all sets take so many bytes, only samples are computed with.
+_MOST_BYTES = 32 << 20
 _FEW_PAIRS = 1 << 18
 _MASKED, _FEW_ROWS = 5, 64
 TAG = np.int32
@@ -167,6 +169,12 @@ class SetTable:
         self._described: dict[int, Numbers] = {}
         self._sampled: list[int] = []
         self._causes: list[Cause | None] = [None]
+        self._thinned: dict[int, int] = {}
+        self._bytes = 0
+
+    @property
+    def is_full(self) -> bool:
+        return self._bytes > _MOST_BYTES
 
     def poison(self, cause: Cause | None) -> int:
         """The tag of a poison that has this cause."""
@@ -197,6 +205,7 @@ class SetTable:
         key = width, tuple(members) if width > 64 else members.tobytes()
         if key not in self._tags:
             self._tags[key] = self._pool.add(members.copy())
+            self._bytes += members.nbytes if width <= 64 else len(members) * (16 + width // 16)
         return self._tags[key]
 
     def column(self, width: int, values: Sequence[Scalar]) -> Column:
@@ -262,7 +271,7 @@ class SetTable:
         return self._gather_each(width, matrix[first]).take(inverse)
 
     def _gather_each(self, width: int, matrix: Array) -> Column:
-        matrix = np.sort(matrix, axis=1, kind="stable")
+        matrix = np.sort(matrix, axis=1, kind="stable" if width <= 16 else None)
         bits = matrix[:, 0].copy()
         several = np.flatnonzero(bits != matrix[:, -1])
         if not len(several):
@@ -283,11 +292,19 @@ class SetTable:
         return Column(column.width, column.bits, np.array(thin, TAG)[inverse], column.is_correlated)
 
     def _thin(self, width: int, tag: int) -> int:
-        members = self._pool.members[tag]
-        wanted = [*telling_numbers(width)[:SAMPLE], *self.hints.get(width, ())]
-        keep = np.isin(members, np.array(wanted, members.dtype))
-        keep[:2] = keep[-1] = True
-        return self._intern(width, members[keep])
+        if tag not in self._thinned:
+            members = self._pool.members[tag]
+            wanted = [*telling_numbers(width)[:SAMPLE], *self.hints.get(width, ())]
+            # The members are sorted.
+            places = np.searchsorted(members, np.array(wanted, members.dtype)).tolist()
+            last = len(members) - 1
+            found = (
+                at for at, n in zip(places, wanted, strict=True) if members[min(at, last)] == n
+            )
+            self._thinned[tag] = self._intern(
+                width, members[sorted({0, min(1, last), last, *found})]
+            )
+        return self._thinned[tag]
 
     def covers(self, source: Column, target: Column) -> Array:
         """Row by row, whether the source's value allows the target's."""

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ukernel.engines.budget import ROWS_PER_UNIT, Budget, Meter, attempt, progress
+from ukernel.engines.budget import Budget, Meter, attempt_to_enumerate, progress
 from ukernel.engines.enumerator.arrays import Array, group
 from ukernel.engines.enumerator.grid import InputGrid, run_rows
 from ukernel.engines.enumerator.outcomes import InternTables, Outcomes
@@ -20,6 +20,8 @@ from ukernel.inputs.domain import Domain, Input
 from ukernel.semantics.values import Datum
 
 _MOST_LISTED = 1 << 17
+# What it takes to turn rows into one set of behaviors.
+_SET_COST = 20_000
 
 
 @dataclass
@@ -53,8 +55,8 @@ class BehaviorTable:
 
 
 def tabulate(executable: Executable, domain: Domain, budget: Budget, work: int) -> BehaviorTable:
-    with attempt(work, ROWS_PER_UNIT) as meter:
-        return _tabulate(executable, domain, budget, meter)
+    with attempt_to_enumerate() as whole:
+        return _tabulate(executable, domain, budget, Meter(work, within=whole))
 
 
 def _tabulate(
@@ -77,6 +79,7 @@ def _tabulate(
         where = tuple(slice(part.start, part.stop) for part in grid.parts)
         table.index[where] = index.reshape(grid.shape) + len(table.sets)
         table.sets += sets
+        meter.spend(0, overhead=_SET_COST * len(sets))
         covered += grid.size
         progress.get()("Running every input", covered / domain.size)
     return table

@@ -243,6 +243,9 @@ class Bundle(ABC, Generic[V]):
     def charge_easy_step(self) -> None:
         """Charges the budget for a step that was taken on `Known` numbers."""
 
+    def charge_time(self, operations: int) -> None:
+        """Charges the allowance, but not the run's own budget, for so many operations on ints."""
+
     @abstractmethod
     def come_around(self, visit: LoopVisit) -> None:
         """An iteration has ended: drop the executions that need not go on."""

@@ -89,7 +89,14 @@ class Interpreter(Generic[V]):
             self._run_node(place, bundles)
 
     def _run_node(self, place: ProgramPoint, bundles: list[Bundle[V]]) -> None:
+        job = self.meter.within
         for step in place.node.steps:
+            # The run's own budget is tested only between nodes, but one node may be very long.
+            if job and not job.left:
+                for bundle in bundles:
+                    if not bundle.is_empty:
+                        bundle.give_up(self._too_long)
+                return
             dying = place.plan.dying[step]
             if is_of_memory := isinstance(step, MemoryStep):
                 running = (bundle for bundle in bundles if not bundle.is_empty)
@@ -180,7 +187,7 @@ class Interpreter(Generic[V]):
         An argument may be None only if its parameter is dead.
         """
         if not self.meter.left:
-            bundle.give_up(Limit(Reason.RUN_TOO_LONG, (str(self.executable.function),)))
+            bundle.give_up(self._too_long)
             return
         frame: dict[Slot, Any] = bundle.values
         frame.update(zip(place.node.parameters, arguments, strict=True))
@@ -189,6 +196,10 @@ class Interpreter(Generic[V]):
         if place.rank not in self.waiting:
             heappush(self.queue, place.rank)
         self.waiting.setdefault(place.rank, (place, []))[1].append(bundle)
+
+    @property
+    def _too_long(self) -> Limit:
+        return Limit(Reason.RUN_TOO_LONG, (str(self.executable.function),))
 
     def _visit(self, latch: ProgramPoint) -> LoopVisit | None:
         """If the point is a loop's latch, counts an iteration of the stay in that loop."""

@@ -33,6 +33,10 @@ from ukernel.semantics import steps
 # The steps that a memory model takes.
 MemoryStep = steps.Concrete | steps.Expose | UnknownCall
 
+# One access takes as long as so many operations on ints. A write also copies the list of objects
+# and that of its object's cells, so many entries in the time of one operation.
+_ACCESS, _COPIES = 20, 100
+
 
 class MemoryModel(Protocol):
     """Each model works on its own kind of bundle."""
@@ -68,6 +72,9 @@ class ConcreteMemory(Generic[V]):
             return self._expose(step, bundle)
         groups = bundle.by_numbers(step.reads[: step.needs])
         for numbers, group in groups:
+            alive = group.memory.alive
+            copied = len(alive) + (len(alive.get(numbers[0], ())) if numbers else 0)
+            group.charge_time(_ACCESS + copied // _COPIES)
             access = CellAccess(group, step.op, semantics)
             if isinstance(step, Shadowing):
                 ShadowCells(access, step.lane or 0).take(step, numbers)

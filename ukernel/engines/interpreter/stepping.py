@@ -65,6 +65,7 @@ def _compute(step: steps.Compute, bundle: Bundle[V]) -> None:
     results = _folded(step.formula, numbers, objects) if len(numbers) == len(operands) else None
     if results is not None:
         bundle.write(step.writes, results)
+        bundle.charge_time(step.formula.size)
         return bundle.charge_easy_step()
     return bundle.compute(replace(step, formula=_among(step.formula, objects)) if objects else step)
 

@@ -54,7 +54,7 @@ class Survey:
     budget: Budget
     engine: str
     # The part of the budget's total that the table may take.
-    share: float = 2 / 3
+    share: float = 1
 
     @property
     def is_sample(self) -> bool:

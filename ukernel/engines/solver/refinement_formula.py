@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, product
+from itertools import chain, count, product
 
 import z3
 
 from ukernel.engines.limits import Limit
 from ukernel.engines.solver.cegis import Claim, Game
 from ukernel.engines.solver.inputs import SymbolicInput
+from ukernel.engines.solver.oracle import Oracle
 from ukernel.engines.solver.runs import Agreement, Member, Outcome, Run, SolverEvent, SolverValue
 from ukernel.engines.solver.skolem_candidates import SkolemCandidates
 from ukernel.engines.solver.terms import Formula, Term, Terms, occurring
@@ -17,13 +18,19 @@ from ukernel.semantics.refinement import events_that_survive
 
 _Events = tuple[SolverEvent, ...]
 
+# What it costs to hold two outcomes against each other, for each event.
+_PAIR_COST = 4
+# So many are compared even with no budget left, since the claim may need no question at all.
+_FEW_PAIRS = 256
+
 
 class _Rules:
     """With `benefit_of_doubt`, what a run left unexplored is taken to be in order; a fault that is
     found even so is real. Without it, that is taken to be at fault; a proof is then real."""
 
-    def __init__(self, terms: Terms, benefit_of_doubt: bool) -> None:
-        self.terms = terms
+    def __init__(self, oracle: Oracle, benefit_of_doubt: bool) -> None:
+        self.oracle = oracle
+        self.terms = oracle.terms
         self.benefit_of_doubt = benefit_of_doubt
         # Terms that the two sides had better agree on.
         self.pairs: list[tuple[Term, Term]] = []
@@ -31,6 +38,7 @@ class _Rules:
         self.parts: list[Formula] = []
         self._known: dict[tuple[SolverEvent, SolverEvent], Formula] = {}
         self._spelled: dict[Outcome, _Events] = {}
+        self._compared = count()
 
     def refines(self, source: Sequence[Outcome], target: Sequence[Outcome]) -> Formula:
         terms = self.terms
@@ -42,6 +50,9 @@ class _Rules:
 
     def allows(self, source: Outcome, target: Outcome) -> Formula:
         """A number that both print is compared whole. If that fails, known ones become digits."""
+        self.oracle.meter.spend(_PAIR_COST * (1 + len(source.events)))
+        if next(self._compared) > _FEW_PAIRS:
+            self.oracle.require_budget()
         found = self._allows(source, source.events, target, target.events)
         if z3.is_false(found):
             ours, theirs = self._spelled_out(source), self._spelled_out(target)
@@ -121,7 +132,7 @@ def refinement_game(
     is_hasty: bool = False,
 ) -> Game:
     terms = unknowns.oracle.terms
-    rules = _Rules(terms, benefit_of_doubt)
+    rules = _Rules(unknowns.oracle, benefit_of_doubt)
     formula = rules.refines(_merged(source.outcomes, terms), _merged(target.outcomes, terms))
     formula = terms.all([formula, *map(rules.holds, source.obligations)])
     formula = unknowns.with_choices_made_well(formula)
