@@ -82,7 +82,9 @@ def _memref(size: int) -> Extreme:
     nest = f"affine.for %i = 0 to {size} {{;affine.for %j = 0 to {size} {{"
     body = f"%v = affine.load %m[%j, %i] : {type}; %r = arith.muli %v, %two : i32"
     store = f"affine.store %r, %m[%i, %j] : {type}"
-    return _shaped(f"(%m: {type})", f"%two = arith.constant 2 : i32;{nest};{body};{store};}};}};return")
+    return _shaped(
+        f"(%m: {type})", f"%two = arith.constant 2 : i32;{nest};{body};{store};}};}};return"
+    )
 
 
 def _matmul(size: int) -> Extreme:
@@ -112,7 +114,9 @@ def _sum(count: int, term: str, type: str = "i32", arguments: str = "i32 %x") ->
     widened = "%tN" if type == "i32" else "%wN"
     line = f"%tN = {term}; " + f"%wN = zext {type} %tN to i32; " * (type != "i32")
     line += f"%uN = mul i32 %sM, 3; %sN = add i32 %uN, {widened}"
-    return _scalar(f"%s0 = add i32 %x, 1; {_lines(count, line)}; %a = add i32 %s{count}, 1", arguments)
+    return _scalar(
+        f"%s0 = add i32 %x, 1; {_lines(count, line)}; %a = add i32 %s{count}, 1", arguments
+    )
 
 
 def _branches(count: int, arm: str) -> Extreme:
@@ -139,7 +143,9 @@ EXTREMES = {
     "counting 4096 bits": _after("i4096", "call i4096 @llvm.ctpop.i4096(i4096 %x)"),
     "frem of doubles": _float("double", "frem double %x, %y"),
     "a root of doubles": _float("double", "call double @llvm.sqrt.f64(double %x)"),
-    "fma of doubles": _float("double", "call double @llvm.fma.f64(double %x, double %y, double %x)"),
+    "fma of doubles": _float(
+        "double", "call double @llvm.fma.f64(double %x, double %y, double %x)"
+    ),
     "a vector of 256": _after("<256 x i32>", "add <256 x i32> %x, %y"),
     "a vector of 4096": _after("<4096 x i8>", "add <4096 x i8> %x, %y"),
     "a tensor of 64 x 64": _elementwise("tensor<64x64xi32>"),
@@ -160,22 +166,32 @@ EXTREMES = {
     "40 freezes of a bit": _sum(40, "freeze i1 poison", "i1"),
     "40 freezes of a byte": _sum(40, "freeze i8 poison", "i8"),
     "200 uses of undef": _sum(200, "and i32 undef, N"),
-    "50 arguments": _sum(50, "xor i32 %aN, 1", arguments="i32 %x" + _lines(50, ", i32 %aN").replace(";", "")),
-    "20 pointers": _sum(20, "load i32, ptr %pN", arguments="i32 %x" + _lines(20, ", ptr %pN").replace(";", "")),
+    "50 arguments": _sum(
+        50, "xor i32 %aN, 1", arguments="i32 %x" + _lines(50, ", i32 %aN").replace(";", "")
+    ),
+    "20 pointers": _sum(
+        20, "load i32, ptr %pN", arguments="i32 %x" + _lines(20, ", ptr %pN").replace(";", "")
+    ),
     "6,000 ops in a row": _sum(2000, "xor i32 %x, %sM"),
     "200 branches": _branches(200, ""),
     "40 branches that call": _branches(40, "call void @use(i32 %sM)"),
-    "40 branches that store": _branches(40, "%qN = getelementptr i8, ptr %p, i32 %sM; store i32 N, ptr %qN"),
+    "40 branches that store": _branches(
+        40, "%qN = getelementptr i8, ptr %p, i32 %sM; store i32 N, ptr %qN"
+    ),
     "deep recursion": _scalar(f"{_RECURSION}; %a = add i32 %b, %x"),
     "branching recursion": _scalar(f"{_RECURSION}; %d = call i32 @f(i32 %y); %a = xor i32 %b, %d"),
     "a loop of a billion trips": _loop("%m = mul i32 %s, %s; %a = add i32 %m, %i", "1000000000"),
     "a loop that prints": _loop("%p = call i32 @putchar(i32 65); %a = add i32 %s, %i", "-1"),
     "a loop that calls": _loop("call void @use(i32 %s); %a = add i32 %s, %i", "-1"),
-    "a loop that allocates": _loop("%p = alloca i32; store i32 %s, ptr %p; %a = load i32, ptr %p", "-1"),
+    "a loop that allocates": _loop(
+        "%p = alloca i32; store i32 %s, ptr %p; %a = load i32, ptr %p", "-1"
+    ),
     "a loop that fills": _loop(
         "%q = getelementptr i32, ptr %p, i32 %i; store i32 %s, ptr %q; %a = add i32 %s, %i",
         "1000000",
         "%p = alloca [1000000 x i32]",
     ),
-    "a loop that freezes": _loop("%f = freeze i32 poison; %g = and i32 %f, %i; %a = add i32 %s, %g", "-1"),
+    "a loop that freezes": _loop(
+        "%f = freeze i32 poison; %g = and i32 %f, %i; %a = add i32 %s, %g", "-1"
+    ),
 }

@@ -11,6 +11,7 @@ from functools import cached_property
 
 from ukernel import syntax
 from ukernel.analysis.cfg.loops import natural_loops
+from ukernel.engines.budget import allowance
 from ukernel.engines.enumerator.replay import choices_that_give
 from ukernel.engines.enumerator.table import BehaviorTable, tabulate
 from ukernel.engines.executable import Executable
@@ -117,7 +118,8 @@ class _Glance(Survey):
     @cached_property
     def table(self) -> BehaviorTable:
         work = self.budget.enumeration // _GLANCES_PER_BUDGET
-        return tabulate(self.executable, self.shown, self.budget, work)
+        with allowance(self.budget.total / 8):
+            return tabulate(self.executable, self.shown, self.budget, work)
 
 
 def _loads_a_byte(op: Op) -> bool:
