@@ -179,7 +179,8 @@ class Hypothesis:
         terms, world, values = self.terms, self.sides.world, dict(self.at_entry)
         environment, facts, run = world.environment, set(self.facts), world.target.run
         picks: dict[Variable | None, Term] = {}
-        for each in sorted(self.varying, key=lambda each: -each.side):
+        widened = self._widened(facts)
+        for each in sorted(self.varying, key=lambda each: (values[each].bits.size(), -each.side)):
             width, own = values[each].bits.size(), tuple[Term, ...]()
             poison = terms.false
             if invariant.NotPoison(each) not in facts:
@@ -197,10 +198,21 @@ class Hypothesis:
                 bits = world.oracle.function("carried", [MEMBER], width)(*own)
             elif invariant.Unchanged(each) in facts:
                 bits = first_pick(values[each])
+            elif fact := widened.get(each):
+                read = invariant.Reader(terms, values, self.at_entry)
+                bits = read.resized(read.bits(fact.b), width, fact.is_signed)
+            elif invariant.Bounded(each, "sge", 0) in facts:
+                # Then its two extensions are one term.
+                bits = terms.resize(environment.variable(width - 1), width - 1, width)
             else:
                 bits = environment.variable(width)
             values[each] = SolverValue(bits, poison, own)
         return values
+
+    def _widened(self, facts: Collection[invariant.Fact]) -> dict[Variable, invariant.Extends]:
+        """The variables that a narrower one fixes. If that may be poison, it fixes nothing."""
+        found = (fact for fact in self.facts if isinstance(fact, invariant.Extends))
+        return {fact.a: fact for fact in found if invariant.NotPoison(fact.b) in facts}
 
 
 class _Memory(VisibleMemory):
