@@ -488,3 +488,34 @@ def test_more_effort_is_not_offered_as_a_proof_where_a_new_tag_rules_one_out():
     report = check(P, loop(FILL), loop(f"{FILL}, !tbaa !0"), declared=tags, effort=0.05)
     assert report.verdict == "unknown"
     assert "no proof: the target has a new !tbaa" in report.reason
+
+
+@pytest.mark.parametrize(("start", "verdict"), [(0, "refines"), (1, "wrong")])
+def test_a_counter_that_is_kept_in_memory_may_index_a_store(start, verdict):
+    source = """{; e:; %a = alloca i32; store i32 0, ptr %a; br label %l; l:; %i = load i32, ptr %a
+        %g = getelementptr inbounds i32, ptr %p, i32 %i; store i32 %i, ptr %g
+        %j = add nsw i32 %i, 1; store i32 %j, ptr %a; %c = icmp slt i32 %j, %n
+        br i1 %c, label %l, label %x; x:; ret i32 0; }"""
+    assert check(P, source, loop(FILL, start=start)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "is_proved"),
+    [
+        ("mul i32 %i, %s", "mul i32 %s, %i", True),
+        ("udiv i32 %s, %n", "udiv i32 %s, %n", True),
+        ("udiv i32 %i, %n", "udiv i32 %n, %i", False),
+        ("mul i32 %i, %s", "mul nsw i32 %i, %s", False),
+        ("mul i32 %i, %n", "mul i32 %i, %i", False),
+    ],
+)
+def test_products_and_quotients_need_no_circuit(ours, theirs, is_proved):
+    sides = (summing(f"%w = {each}; %v = add i32 %w, %i", start=1) for each in (ours, theirs))
+    assert (check(N, *sides, effort=0.2).verdict == "refines") == is_proved
+
+
+def test_a_counter_that_may_turn_negative_has_two_extensions():
+    count = "%j = add i32 %i, 1; %c = icmp ult i32 %j, %n"
+    high = "%h = lshr i64 %w, 32; %v = trunc i64 %h to i32"
+    sides = (summing(f"%w = {e} i32 %i to i64; {high}", count=count) for e in ("sext", "zext"))
+    assert check(N, *sides, effort=0.3).verdict != "refines"

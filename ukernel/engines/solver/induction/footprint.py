@@ -68,7 +68,7 @@ class Footprint:
         }
         self._locals = [set(paths.side.locals) for paths in entry.paths]
         self._own = [self._own_objects(side) for side in (SOURCE, TARGET)]
-        shared = {cell for cell in changes.stores if not self._is_own(cell)}
+        shared = {cell for cell in changes.stores if not self.is_own(cell)}
         self.has_havoc = (
             changes.anywhere or bool(changes.objects) or len({cell.side for cell in shared}) > 1
         )
@@ -86,7 +86,7 @@ class Footprint:
         kinds = {id: self.environment.globals[id].kind for id in {*one.initial, *other.initial}}
         return locals + [id for id, kind in kinds.items() if kind is not ObjectKind.CONSTANT]
 
-    def _is_own(self, cell: Cell) -> bool:
+    def is_own(self, cell: Cell) -> bool:
         return cell.object in self._own[cell.side]
 
     # Variables
@@ -246,7 +246,7 @@ class Footprint:
             raise NoProof
         cell = self.cell_at(side, entry.at, entry.type) if isinstance(entry, Store) else None
         may_be_own = not same(self._is_among(entry.at.object, own), false)
-        if may_be_own and not (cell and self._is_own(cell)):
+        if may_be_own and not (cell and self.is_own(cell)):
             raise UnsharedObject
         if cell:
             return Changes(stores=frozenset([cell]))

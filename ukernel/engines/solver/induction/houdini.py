@@ -244,6 +244,10 @@ class Houdini:
     def _weaken(self, step: Step, pair: Pair, hypothesis: Hypothesis, changes: Changes) -> bool:
         """A step has come around to its hypothesis. Says whether that had to be revised."""
         relation = hypothesis.relation
+        # Until a local counter is a variable, a store to a[i] seems to go to a fixed place.
+        new = changes.stores - relation.changes.stores
+        if to_locals := frozenset(filter(hypothesis.footprint.is_own, new)):
+            changes = replace(changes, stores=to_locals)
         if is_revised := changes | relation.changes != relation.changes:
             relation.changes |= changes
             unproved = replace(hypothesis.proof, relation=Relation(relation.changes))
