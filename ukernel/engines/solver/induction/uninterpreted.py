@@ -32,6 +32,7 @@ def _nonlinear(name: str) -> Callable[..., Term]:
             return getattr(Terms, name)(terms, a, b, width)
         if name == "multiply":
             # With the smaller factor first, the function is commutative.
+            a, b = sorted((a, b), key=lambda each: each.get_id())
             a, b = terms.if_else(is_less := z3.ULT(a, b), a, b), terms.if_else(is_less, b, a)
         return terms.apply(terms.function(name, width), [a, b])
 
