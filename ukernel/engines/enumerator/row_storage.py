@@ -108,7 +108,9 @@ class RowStorage(Bundle[Column]):
             visit: Ancestry(each.snapshot, arrays.taken(each.ancestors, rows))
             for visit, each in self.ancestries.items()
         }
-        self.run.meter.spend(columns * (len(self) + STEP_COST // 20))
+        # Deep in a recursion, most of the time goes to visiting every frame and every local.
+        visits = (len(self.frames) + len(self.memory.alive)) * _EASY_STEP_COST // 2
+        self.run.meter.spend(columns * (len(self) + STEP_COST // 20), overhead=visits)
 
     def clone(self) -> Self:
         other = super().clone()

@@ -44,6 +44,10 @@ class _FewTrips(_Long):
     few is better found by a lead."""
 
     @property
+    def enumeration(self) -> int:
+        return super().enumeration // 4
+
+    @property
     def unrolling(self) -> int:
         return self.open_trips
 
@@ -81,9 +85,7 @@ def decide_loops(
     sides = judge.source, judge.target
     induction = Induction(*sides, judge.domain, budget, excluded, chosen, is_open, ruled_out)
     may_end = bool(can_be_run or chosen) or induction.is_counted_out()
-    is_dear = is_open or judge.source.calls or judge.source.is_recursive
-    long = (_FewTrips if is_dear else _Long)(budget.effort)
-    glance = replace(judge, budget=budget if may_end else long).glance()
+    glance = replace(judge, budget=budget if may_end else _Long(budget.effort)).glance()
     is_obvious = glance.witness or (glance.source_ub.on_all and not is_open)
     if is_obvious and (followed := trip_by_trip(judge))[1].verdict != "unknown":
         return followed
@@ -105,8 +107,9 @@ def decide_loops(
             proof = Finding("induction", is_for_any_caller=is_open, loops=result.proof)
             return judge.domain, proof
         if finding is None:
-            is_long = not (is_hopeful or is_shallow)
-            domain, finding = trip_by_trip(replace(judge, budget=long) if is_long else judge)
+            is_dear = is_open or judge.source.calls or judge.source.is_recursive
+            long = replace(judge, budget=(_FewTrips if is_dear else _Long)(budget.effort))
+            domain, finding = trip_by_trip(judge if is_hopeful or is_shallow else long)
     for lead, trips in result.leads if finding.verdict == "unknown" else ():
         found = _run(replace(judge, domain=lead), trips)
         if found.witness:
