@@ -20,7 +20,7 @@ from ukernel.engines.judge.structure import have_one_structure
 from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.engines.partial_undef import largest_sets, with_any_set, with_every_set, with_pairs
 from ukernel.inputs.arguments import Argument, CompoundArgument
-from ukernel.inputs.domain import Domain
+from ukernel.inputs.domain import Domain, Input
 from ukernel.inputs.samples import sample, sample_at_every_pointer, small_numbers
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Function
@@ -251,10 +251,12 @@ class Judge:
     def _enumerate(self, domain: Domain, work: int) -> Finding:
         return enumeration.search(self.source, self.target, domain, self.budget, work)
 
-    def _solve(self, domain: Domain, work: int, depth_seen: int = 0) -> Finding:
+    def _solve(
+        self, domain: Domain, work: int, depth_seen: int = 0, known: Input | None = None
+    ) -> Finding:
         from ukernel.engines.solver.search import search  # Z3 is loaded only when it is needed.
 
-        return search(self.source, self.target, domain, self.budget, work, depth_seen)
+        return search(self.source, self.target, domain, self.budget, work, depth_seen, known)
 
     def _simplified(self, witness: Witness, engine: str) -> Finding:
         """A sample may have skipped a simpler counterexample, such as one with plain numbers."""
@@ -267,8 +269,11 @@ class Judge:
             return sampled
         if self.is_affordable:
             other = self._enumerate(plain, self.budget.enumeration)
+        elif engine == "auto":
+            known = None if special else witness.input
+            other = self._solve(plain, self.budget.solving // 10, known=known)
         else:
-            other = self._solve(plain, self.budget.solving // 10) if engine == "auto" else sampled
+            other = sampled
         # The simpler one may fail its replay, and the sample's must not be lost then.
         other = self.confirmed(other)
         if other.witness and self.domain.complexity(other.witness.input.values()) < complexity:

@@ -118,5 +118,10 @@ def _rows(factor: Term) -> int:
         number = z3.BitVecNumRef(factor.ast, factor.ctx).as_signed_long()
         return int(abs(number).bit_count())
     if z3.is_app_of(factor, z3.Z3_OP_CONCAT):
-        return sum(map(_rows, factor.children()))
+        # A sign extension repeats one part many times.
+        context, count = factor.ctx.ctx, factor.num_args()
+        parts = [z3.Z3_get_app_arg(context, factor.ast, at) for at in range(count)]
+        distinct = {part.value: part for part in parts}
+        rows = {at: _rows(z3.BitVecRef(part, factor.ctx)) for at, part in distinct.items()}
+        return sum(rows[part.value] for part in parts)
     return int(factor.size())

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, product
 from math import prod
-from operator import ne
+from operator import eq, ne
 
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable
@@ -23,7 +23,7 @@ from ukernel.engines.solver.runs import Run
 from ukernel.engines.solver.terms import value_in
 from ukernel.engines.solver.witnesses import ModelShrinker, witness_of
 from ukernel.inputs.arguments import AnySet, Argument, CompoundArgument
-from ukernel.inputs.domain import Domain
+from ukernel.inputs.domain import Domain, Input
 from ukernel.ir.types import POINTER
 from ukernel.semantics.objects import FIRST_OBJECT
 from ukernel.semantics.values import Datum, Number, Poison, Undefined, scalars_of
@@ -45,13 +45,17 @@ def search(
     budget: Budget,
     work: int,
     depth_seen: int = 0,
+    known: Input | None = None,
 ) -> Finding:
-    """`depth_seen` is how many iterations or nested calls the source is known to reach."""
+    """`depth_seen` is how many iterations or nested calls the source is known to reach.
+
+    `known` is an input of plain numbers that shows a fault, from which to look for a simpler one.
+    """
 
     def ask(oracle: Oracle) -> Finding:
         has_loops = source.has_loops or target.has_loops
         cases = [partial(SymbolicInput, case, oracle) for case in _cases_of(domain, has_loops)]
-        return Search(source, target, budget, oracle, depth_seen).over(cases)
+        return Search(source, target, budget, oracle, depth_seen, known).over(cases)
 
     return consult(work, ask)
 
@@ -81,6 +85,7 @@ class Search:
     budget: Budget
     oracle: Oracle
     depth_seen: int
+    known: Input | None = None
 
     def __post_init__(self) -> None:
         # Unrolling as far as the budget allows is of no use if the source is known to go further.
@@ -164,7 +169,9 @@ class Search:
     ) -> Witness | Lead | Limit | None:
         self.oracle.require_budget()
         game = refinement_game(source, target, unknowns, benefit_of_doubt=True)
-        if (win := decide(game)) is None:
+        known = [int(n) for n in self.known.values() if isinstance(n, Number)] if self.known else []
+        win = game.play(*map(eq, unknowns.numbers, known)) if known else None
+        if (win := win or decide(game)) is None:
             return None
         win = ModelShrinker(game, win, unknowns.domain.signed).simplify(unknowns, target)
         unknowns.members = game.members(win)
