@@ -160,7 +160,7 @@ def _wishes(world: World, claim: Claim) -> Iterator[Formula]:
     for at, (object, offset) in enumerate(world.pointers.values()):
         wishes[Wish.NO_OVERLAP].append(first_pick(object) == 4 * (2048 + at))
         # A pointer near the start of its object matters more than a short object.
-        ranks = {1 << 16: 1 << 16, 16: 64, 0: 48}
+        ranks = {1 << 16: 1 << 16, 16: 64, 4: 56, 2: 52, 0: 48}
         small += ((rank, z3.ULE(first_pick(offset), bound)) for bound, rank in ranks.items())
     for at, view in enumerate(world.views.values(), len(world.pointers)):
         if isinstance(view.type, MemRefType):
