@@ -78,7 +78,7 @@ WRONG = {
         %r = arith.cmpi ne, %n, %k : index; return %r : i1""",
         "%r = arith.constant true; return %r : i1",
     ),
-    "a[] = [0, 0, 0, 0, 0, 0]": (
+    "a[] = [0, 0, 0, 0, 0, ": (
         f"(%a: {M}, %x: i8) -> i8",
         f"""%w = memref.reinterpret_cast %a to offset: [5], sizes: [1], strides: [1] : {M} to {ONE}
         %v = memref.load %w[%c0] : {ONE}; {V}""".replace("offset: ?", "offset: 5"),
