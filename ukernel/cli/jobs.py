@@ -1,6 +1,7 @@
 """Runs the checks of a command, in one process or in several, with the same results."""
 
 import os
+import sys
 from argparse import Namespace
 from collections.abc import Callable, Generator, Iterable, Sequence
 from functools import partial
@@ -26,8 +27,10 @@ def jobs_for(options: Namespace) -> int:
     # An application that calls `main` may not bear a fork.
     if not options.is_own_process:
         return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_BY_DEFAULT)
+    if sys.platform == "linux":
+        # A container or `taskset` may allow only some of the cores.
+        return min(len(os.sched_getaffinity(0)), _MOST_BY_DEFAULT)
+    return min(os.cpu_count() or 1, _MOST_BY_DEFAULT)
 
 
 def map_in_order(
