@@ -21,10 +21,11 @@ if TYPE_CHECKING:
     from ukernel.api.graphs import Graph
     from ukernel.api.hunting import Hunt, hunt
     from ukernel.api.learner_code import Op, verifier_rule
+    from ukernel.api.loading import compile_c, load
     from ukernel.api.own_ops.define import define_op, local_ops
     from ukernel.api.own_ops.designs import design_table
     from ukernel.api.own_passes import function_pass, rewrite
-    from ukernel.api.program import Program, compile_c, load, parse
+    from ukernel.api.program import Program, parse
     from ukernel.api.reports import Counterexample, Report, Verdict
     from ukernel.api.soundness import SoundnessTable, compare_semantics, soundness_table
     from ukernel.api.traces import Trace
@@ -54,7 +55,8 @@ _NAMES_BY_MODULE = {
     "api.hunting": "Hunt hunt",
     "api.convergence": "ConvergenceTable convergence_table draw_lanes",
     "api.own_passes": "function_pass rewrite",
-    "api.program": "Program compile_c load parse",
+    "api.loading": "compile_c load",
+    "api.program": "Program parse",
     "api.reports": "Counterexample Report Verdict",
     "api.soundness": "SoundnessTable compare_semantics soundness_table",
     "api.own_ops.define": "define_op local_ops",

@@ -12,6 +12,7 @@ from ukernel.ir.trait_overrides import TraitOverrides
 from ukernel.passes import PASSES
 from ukernel.rewriting import cloning
 from ukernel.rewriting.ops import OpBuilder
+from ukernel.syntax.llvm import debug_printer
 
 # Each shape, with the passes to which it gives the most to do.
 TRIALS = {
@@ -126,6 +127,15 @@ def test_an_analysis_does_linear_work(make, use):
         return calls_made(lambda: use(program), and_lines=True)
 
     assert grows_linearly(work_at, 12)
+
+
+def test_the_source_in_debug_info_is_escaped_once(monkeypatch):
+    source = "".join(f"int f{n}(int x) {{ int y = x; return y; }}\n" for n in range(20))
+    module, escaped = ukernel.compile_c(source)._module, []
+    escape = debug_printer._string
+    monkeypatch.setattr(debug_printer, "_string", lambda text: escaped.append(text) or escape(text))
+    syntax.write(module)
+    assert sum("return y" in text for text in escaped) == 1
 
 
 def test_nests_deeper_than_the_stack():

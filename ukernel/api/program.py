@@ -5,12 +5,10 @@ What a check does not need is imported where it is used, so that `ukernel check`
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from copy import copy
 from functools import cached_property, wraps
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ukernel import syntax
@@ -19,7 +17,6 @@ from ukernel.analysis.memory.globals import globals_of
 from ukernel.analysis.verifier import verify
 from ukernel.api import parts
 from ukernel.api.behaviors import Behaviors
-from ukernel.api.files import read_text
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable
 from ukernel.engines.judge.closed_world import require_engine
@@ -49,7 +46,6 @@ from ukernel.linking.symbols import exports_of
 from ukernel.rewriting.remarks import Remark, collected
 from ukernel.semantics.settings import Semantics
 from ukernel.syntax.pasted import code_in, with_plain_line_ends
-from ukernel.syntax.recognition import declared_language, is_c_source, is_only_c
 from ukernel.views import advice
 from ukernel.views.code import program_listing
 from ukernel.views.document import Document
@@ -64,10 +60,8 @@ if TYPE_CHECKING:
     from ukernel.api.learner_code import RuleChoice
     from ukernel.api.traces import Trace
     from ukernel.frontends.c import Compiled
-    from ukernel.frontends.flags import FlagChoice
     from ukernel.passes import PassChoice
 
-_NOT_C = (".cpp", ".cc", ".cxx", ".hpp", ".ll", ".mlir")
 _UNKNOWN_OPS = (
     "An unknown op counts as a call that may do anything: {}. If one is your own, run the cell "
     "that defines it with ukernel.define_op."
@@ -679,45 +673,3 @@ def parse(text: str, *, rules: RuleChoice = ()) -> Program:
     `rules` are further rules for the verifier, each made with `verifier_rule`.
     """
     return Program(text)._obeying(rules) if rules else Program(text)
-
-
-def compile_c(source: str, flags: FlagChoice = (), *, name: str = "program") -> Program:
-    """The LLVM IR that clang makes of a C program, for x86-64 Linux. Messages call it NAME.c.
-
-    Unless `flags` name a level such as "-O2", this is the IR that the optimizer starts from.
-    """
-    require_type(source, str, "compile_c takes the text of a C program")
-    require_type(name, str, "a name is a string")
-    return _from_c(source, flags, f"{name.removesuffix('.c')}.c")
-
-
-def _from_c(source: str, flags: FlagChoice, name: str, folder: Path | None = None) -> Program:
-    from ukernel.frontends.c import compile_to_ir
-
-    compiled = compile_to_ir(source, flags, name, folder)
-    program = Program(compiled.ir)
-    program._compiled = compiled
-    return program
-
-
-def load(
-    path: str | os.PathLike[str], *, flags: FlagChoice = (), rules: RuleChoice = ()
-) -> Program:
-    """Read the program in a file, as `parse` does. A file of C is compiled with `flags`."""
-    require_type(path, str | os.PathLike, "load takes the path of a file")
-    place = Path(path)
-    try:
-        with place.open("rb") as file:
-            text = read_text(file)
-    except OSError as error:
-        raise InvalidRequest(f"{path} cannot be read: {error.strerror}.") from None
-    program = from_file(text, place, flags)
-    return program._obeying(rules) if rules else program
-
-
-def from_file(text: str, path: Path, flags: FlagChoice) -> Program:
-    """The flags count only if the file is C, as its name or its text shows."""
-    is_named_c = path.suffix.lower() == ".c" and (is_c_source(text) or not declared_language(text))
-    if is_named_c or (path.suffix not in _NOT_C and is_only_c(text)):
-        return _from_c(text, flags, path.name, path.resolve().parent)
-    return Program(text)

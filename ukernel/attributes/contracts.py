@@ -185,8 +185,10 @@ class Contracts:
         points_to = self.points_to_of(entry)
         defined = (function for function in points_to.functions if function.body.blocks)
         self.all = [Contract(self.points_to_of(f), f.promises) for f in defined if f.promises]
-        for op in points_to.ops:
-            if op.name == "call" and callee_of(op).body.blocks and (added := added_by(op)):
+        self.calls_to: dict[Function, list[Op]] = defaultdict(list)
+        for op in (op for op in points_to.ops if op.name == "call"):
+            self.calls_to[callee_of(op)].append(op)
+            if callee_of(op).body.blocks and (added := added_by(op)):
                 self.all.append(Contract(self.points_to_of(callee_of(op)), added, op))
         self.watches: dict[Op, list[Watch]] = defaultdict(list)
         promised = [watch for contract in self.all for watch in contract.watches]

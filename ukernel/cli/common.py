@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ukernel.api.files import read_text
-from ukernel.api.program import Program, from_file, load
+from ukernel.api.loading import from_file, load
+from ukernel.api.program import Program
 from ukernel.ir.errors import InvalidRequest, NotModeled, UkernelError
 from ukernel.views.text import printable
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from ukernel.api.checking import check
-from ukernel.api.program import Program, compile_c, parse
+from ukernel.api.loading import compile_c
+from ukernel.api.program import Program, parse
 from ukernel.api.reports import Report
 from ukernel.course.base import Attempt, Exercise, Feedback, undecided
 from ukernel.course.find_fault import FindInput

@@ -10,7 +10,7 @@ from typing import TypeVar
 from ukernel.analysis.calls import allocates_on_heap, calls_in, reachable_from
 from ukernel.analysis.cfg.graph import nodes_on_cycles
 from ukernel.analysis.convergence.convergent_ops import convergent_ops
-from ukernel.analysis.memory.globals import GlobalImage, globals_of
+from ukernel.analysis.memory.globals import GlobalImage, globals_of, shared_globals
 from ukernel.analysis.memory.locals import makes_pointers
 from ukernel.attributes.callee_powers import Bounds, UnknownCall, bounded, bounds_of
 from ukernel.attributes.contracts import Contracts
@@ -160,6 +160,10 @@ class Executable:
         plan, types = self.plans[self.function], self.function.argument_types
         start = sum(len(leaf_types(type)) for type in types[:index])
         return plan.entry.parameters[start] in plan.looked_at
+
+    @cached_property
+    def has_public_globals(self) -> bool:
+        return any(each.is_public for each in shared_globals(self.plans, self.plans))
 
     @cached_property
     def makes_choices(self) -> bool:

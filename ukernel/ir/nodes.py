@@ -98,7 +98,10 @@ class Constant(Value):
         return self.number if self.written_unsigned else self.signed
 
 
-def _change_uses(user: Op | Edge, old: Iterable[Value], new: Iterable[Value]) -> None:
+def _change_uses(user: Op | Edge, old: tuple[Value, ...], new: tuple[Value, ...]) -> None:
+    # An edge that gains one phi after another need not look at its earlier values again.
+    if new[: len(old)] == old:
+        old, new = (), new[len(old) :]
     before, after = set(old), set(new)
     for value in before - after:
         del value.uses[user]

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import field, replace
 from weakref import WeakKeyDictionary
 
-from ukernel.api.program import Program, compile_c, parse
+from ukernel.api.loading import compile_c
+from ukernel.api.program import Program, parse
 from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Module
 from ukernel.ir.trait_overrides import TraitOverrides

@@ -48,7 +48,9 @@ class TaggedAccess:
 
 # For an access: each reason for UB, with the labels of the accesses that it must not overlap.
 Rivals = dict[str, set[tuple[Hashable, bool]]]
-_EVERY = "every object"
+_EVERY = "everywhere"
+# An access of up to so many bytes is filed by the stretch of this size in which it begins.
+_STRETCH = 16
 
 
 def conflicts_of_metadata(
@@ -75,7 +77,7 @@ class _AccessIndex:
         for at, each in enumerate(group):
             if firsts.setdefault(self._looks(each), at) == at:
                 by_object = self._filed.setdefault(each.label, {})
-                for key in (*self._objects(each.access), _EVERY):
+                for key in (*self._keys(each.access, is_filed=True), _EVERY):
                     by_object.setdefault(key, []).append(at)
 
     def rivals_of(self, one: TaggedAccess) -> Rivals:
@@ -86,9 +88,9 @@ class _AccessIndex:
         return self._rivals[looks]
 
     def _conflicts(self, one: TaggedAccess) -> Iterator[tuple[int, str]]:
-        """For each label and object, the first access that must not overlap this one, and may."""
+        """For each label and key, the first access that must not overlap this one, and may."""
         access = one.access
-        keys = [_EVERY] if access.operand == UNSEEN else [*self._objects(access), UNSEEN]
+        keys = [_EVERY] if access.operand == UNSEEN else [*self._keys(access), UNSEEN]
         for (kind, writes), by_object in self._filed.items():
             if reason := (writes or access.writes) and _why_disjoint(one.kind, kind):
                 for key in keys:
@@ -102,11 +104,20 @@ class _AccessIndex:
             return one.label
         return one.label, one.access.size, frozenset(self._points_to.places(one.access.pointer))
 
-    def _objects(self, access: MemoryAccess) -> set[Hashable]:
-        """The objects that the caller shares may all be one."""
+    def _keys(self, access: MemoryAccess, *, is_filed: bool = False) -> Iterator[Hashable]:
+        """Where it is filed, or where to look for what it may overlap."""
         if access.operand == UNSEEN:
-            return {UNSEEN}
-        return {"unknown" if is_shared(r) else r for r in self._points_to.roots(access.pointer)}
+            yield UNSEEN
+            return
+        for root, at in self._points_to.places(access.pointer):
+            if is_shared(root):
+                yield "unknown"  # The objects that the caller shares may all be one.
+            elif at is None or not 0 < (access.size or 0) <= _STRETCH:
+                yield from [(root, _EVERY), (root, None)] if is_filed else [(root, _EVERY)]
+            else:
+                yield root, _EVERY if is_filed else None
+                for nearby in (0,) if is_filed else (-1, 0, 1):
+                    yield root, at // _STRETCH + nearby
 
 
 @lru_cache(1 << 12)

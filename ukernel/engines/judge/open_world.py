@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
-from ukernel.analysis.memory.globals import shared_globals
 from ukernel.attributes.callee_powers import UnknownCall
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable, is_further_group
@@ -227,7 +226,6 @@ def _has_effects(call: UnknownCall, side: Executable, domain: Domain | None) -> 
     # Only a function that was given to atexit could see what main leaves behind.
     if side.function.runs_first and call.callee in ENDING_THE_PROGRAM and call.is_plain_event:
         return False
-    has_public_globals = any(each.is_public for each in shared_globals(side.plans, side.plans))
-    has_memory = has_public_globals or bool(domain and domain.buffers)
+    has_memory = side.has_public_globals or bool(domain and domain.buffers)
     may_reach_it = bool(call.powers.other or call.powers.sees_other)
     return not call.is_plain_event or (has_memory and may_reach_it)

@@ -76,10 +76,8 @@ class Lowering(Flow):
 
     def _calls_to_it(self) -> list[Op]:
         """Empty for the outermost function, whose caller is unknown."""
-        if self.function is self.outermost:
-            return []
-        ops = self.promises.contracts.points_to_of(self.outermost).ops
-        return [op for op in ops if op.name == "call" and callee_of(op) is self.function]
+        calls = self.promises.contracts.calls_to[self.function]
+        return [] if self.function is self.outermost else calls
 
     def _skip_ahead(self, jump: Op, state: State) -> None:
         """Enter a counted loop with its variables as they are near its end."""

@@ -1,6 +1,7 @@
 """Prints the debug info of compiled C, so that its lines and variables outlast our passes."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from ukernel.ir.errors import source_of
 from ukernel.ir.nodes import Function, Global, Op, Value
@@ -15,6 +16,9 @@ class DebugPrinter:
     def __init__(self, definitions: list[str]) -> None:
         self._definitions = definitions
         self._names: dict[str, str] = {}
+        # A file holds its whole source, and a type all its fields, so each is written only once.
+        self._file = cache(self._write_file)
+        self._type = cache(self._write_type)
         self._unit = ""
         # The function that is being printed, if it has a source.
         self._scope: tuple[str, SourceLocation] | None = None
@@ -80,7 +84,7 @@ class DebugPrinter:
             f"name: {name}, file: {self._file(declared.file)}, line: {declared.line}, type: {type}"
         )
 
-    def _type(self, type: SourceType | None) -> str:
+    def _write_type(self, type: SourceType | None) -> str:
         if type is None:
             return "null"
         size = f"size: {8 * type.size}"
@@ -101,7 +105,7 @@ class DebugPrinter:
             return self._node(f"!DICompositeType({fields})")
         return self._node(f"!DIBasicType({size}, encoding: DW_ATE_{_ENCODINGS[type.kind]})")
 
-    def _file(self, file: SourceFile) -> str:
+    def _write_file(self, file: SourceFile) -> str:
         fields = f'filename: {_string(file.path)}, directory: "."'
         return self._node(f"!DIFile({fields}, source: {_string(file.text or '')})")
 
