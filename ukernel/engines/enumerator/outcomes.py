@@ -105,7 +105,7 @@ class InternTables:
         ids = [id for id, each in enumerate(self.endings) if isinstance(each, kind)]
         # A few comparisons are quicker than a lookup.
         if 0 < len(ids) <= _FEW_ENDINGS:
-            return reduce(np.logical_or, (endings == id for id in ids))
+            return np.asarray(reduce(np.logical_or, (endings == id for id in ids)))
         return np.array([isinstance(each, kind) for each in self.endings], bool).take(endings)
 
 
