@@ -6,9 +6,10 @@ from playwright.sync_api import sync_playwright
 from legibility import LESSONS, MEASURE, UNFOLD, faults_in, script
 from ukernel.book.pages import build
 
-every_lesson = pytest.mark.parametrize("name", [lesson.stem for lesson in LESSONS])
 PROJECTOR, PHONE = {"width": 1280, "height": 720}, {"width": 360, "height": 640}
 WALK = f"() => ({script('walk.js')})({MEASURE})"
+STRAY_DISCUSSIONS = """[...document.querySelectorAll('summary')].filter(each =>
+    each.textContent.includes('Then read the discussion') && !each.closest('.afterword')).length"""
 
 
 @pytest.fixture(scope="module")
@@ -47,9 +48,11 @@ def faults_of_deck(page, size, flaws):
     }
 
 
-@every_lesson
+@pytest.mark.parametrize("name", [lesson.stem for lesson in LESSONS])
 def test_the_keys_show_all_of_a_deck_and_every_slide_fits(visit, name):
     page = visit(f"slides/{name}.html")
+    # A discussion is on the slide of its puzzle.
+    assert page.evaluate(STRAY_DISCUSSIONS) == 0
     assert not faults_of_deck(page, 16, ["isEmpty", "isTooTall", "isTooWide"])
 
 
@@ -66,13 +69,6 @@ def test_a_page_fits_a_phone_in_both_themes(visit, name):
     for theme in ("light", "dark"):
         page.emulate_media(color_scheme=theme)
         assert not faults_in(page.locator("body").evaluate_all(MEASURE))
-
-
-@every_lesson
-def test_a_discussion_is_on_the_slide_of_its_puzzle(visit, name):
-    page = visit(f"slides/{name}.html")
-    discussions = page.locator("summary", has_text="Then read the discussion")
-    assert all(discussions.evaluate_all("all => all.map(each => !!each.closest('.afterword'))"))
 
 
 def test_keys_open_a_puzzle_and_tab_stays_on_its_slide(visit):

@@ -6,11 +6,13 @@ from playwright.sync_api import expect
 
 from cell_samples import DOUBLE
 from lab import Notebook
+from legibility import script
 
 pytestmark = pytest.mark.draws_graphs
 
 LESSONS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
 ERRORS = "[data-mime-type$='.stderr'], [data-mime-type$='.error'], .jupyter-widgets-error-widget"
+LOOK = script("lesson.js")
 
 
 def test_a_learner_runs_the_tour_and_answers_wrongly_and_then_rightly(page):
@@ -45,30 +47,19 @@ def test_a_lesson_can_be_read_before_it_is_trusted_or_run(page, lesson):
 
     with Notebook(page, lesson.name, kernel=False) as notebook:
         assert not notebook.is_trusted()
-        outputs = notebook.root.locator(".jp-OutputArea")
-        expect(outputs.locator(".ukernel")).to_have_count(sum(map(bool, stored)))
-        expect(outputs.locator(ERRORS)).to_have_count(len(meant_to_fail))
-        expect(outputs.filter(has_text="Error displaying widget")).to_have_count(0)
-
-        expect(outputs.locator("img")).to_have_count("".join(stored).count("<img"))
-        widths = notebook.root.locator(".jp-Cell img").evaluate_all(
-            "all => Promise.all(all.map(img => img.decode().then(() => img.naturalWidth, () => 0)))"
+        page.wait_for_function(
+            "([panel, count]) => panel.node.querySelectorAll('.jp-OutputArea .ukernel').length"
+            " >= count",
+            arg=[notebook._panel, views := sum(map(bool, stored))],
         )
-        assert 0 not in widths
+        seen = notebook._panel.evaluate(LOOK, ERRORS)
+        puzzles = sum(source.startswith("%%puzzle") for source in notebook.sources())
 
-        # The verdicts of a table stand side by side. Other folds have a margin, and are stacked.
-        for row in outputs.locator("div:has(> details:not([style*=margin]) + details)").all()[:1]:
-            row.evaluate("row => row.querySelectorAll('details').forEach(d => d.open = true)")
-            if row.is_visible():
-                handles = [each.bounding_box() for each in row.locator("summary").all()]
-                assert len({box["y"] for box in handles}) == 1
-                for reason in row.locator("summary + div").all():
-                    assert reason.bounding_box()["width"] == row.bounding_box()["width"]
-
-        for index, source in enumerate(notebook.sources()):
-            if source.startswith("%%puzzle"):
-                shown = notebook.output(index)
-                shown.scroll_into_view_if_needed()
-                expect(shown).to_have_text(
-                    "Predict first, then open the answer", use_inner_text=True
-                )
+    assert (seen["views"], seen["errors"]) == (views, len(meant_to_fail))
+    assert not seen["lacksWidget"]
+    assert seen["pictures"] == "".join(stored).count("<img")
+    assert 0 not in seen["pictureWidths"]
+    assert seen["puzzles"] == ["Predict first, then open the answer"] * puzzles
+    for row in seen["verdicts"]:
+        assert len(set(row["handleTops"])) == 1
+        assert set(row["reasonWidths"]) == {row["width"]}

@@ -1,27 +1,32 @@
 """Runs the commands of docs/teaching.md as they stand there, and reads what they leave."""
 
 import csv
+import multiprocessing
 import os
 import re
+import runpy
 import shlex
 import shutil
-import subprocess
 import sys
-import sysconfig
 from contextlib import chdir
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 import pytest
 
 from ukernel.cli import main
+from ukernel.host import put_scripts_on_path
 from ukernel.teaching.worker import why_not_isolated
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "teaching.md").read_text("utf-8")
 OWN = re.search(r"```toml\n(.*?)```", GUIDE, re.DOTALL)[1]
 # A course as commit a4cbdd1 exported, released and graded it. It must never be made again.
 RELEASED = Path(__file__).with_name("released")
+# Importing nbgrader takes longer than most of its commands, so it is done once.
+_PROCESSES = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+_PROCESSES.set_forkserver_preload(["nbgrader.apps", __name__])
 
 
 def follow(beginning, folder):
@@ -41,17 +46,26 @@ def follow(beginning, folder):
 
 
 def nbgrader(course, *arguments):
+    """Run it in a process of its own, and return all that it wrote."""
+    with TemporaryDirectory() as folder:
+        log = Path(folder, "log")
+        process = _PROCESSES.Process(target=_be_nbgrader, args=(course, arguments, log))
+        process.start()
+        process.join()
+        said = log.read_text("utf-8")
+    assert process.exitcode == 0, said
+    return said
+
+
+def _be_nbgrader(course, arguments, log):
+    with log.open("w") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    os.chdir(course)
     # It runs alembic, from PATH.
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-    done = subprocess.run(
-        [sys.executable, "-m", "nbgrader", *arguments],
-        cwd=course,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stderr + done.stdout
+    put_scripts_on_path()
+    sys.argv = ["nbgrader", *arguments]
+    runpy.run_module("nbgrader", run_name="__main__")
 
 
 @cache
