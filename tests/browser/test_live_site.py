@@ -356,7 +356,6 @@ def test_an_answer_survives_a_reload_and_a_new_edition(site, page):
     settings = json.loads((file := site.folder / "live" / "jupyter-lite.json").read_bytes())
     settings["jupyter-config-data"]["ukernel"]["editions"][TOUR] = "new"
     file.write_text(json.dumps(settings))
-    page.context.new_cdp_session(page).send("Network.clearBrowserCache")
 
     page.goto(f"{site.url}00-tour.html")
     page.get_by_text("Run this lesson").first.click()
@@ -377,6 +376,22 @@ def test_an_answer_survives_a_reload_and_a_new_edition(site, page):
     downloaded = nbformat.read(download.value.path(), 4)
     assert downloaded.cells[exercise].source == ANSWER
     assert downloaded.metadata.kernelspec.name == "ukernel"
+
+
+def test_the_browsers_cache_hides_no_new_edition(site, page):
+    file, read = site.folder / "live" / "note.txt", "fetch('../note.txt').then(got => got.text())"
+    file.write_text("old")
+    # A browser keeps a file the longer, the older it is.
+    os.utime(file, (1e9, 1e9))
+    # Where requests are intercepted, there is no cache.
+    with page.context.browser.new_context() as plain:
+        tab = plain.new_page()
+        tab.goto(f"{site.url}live/lab/index.html")
+        assert tab.evaluate(read) == "old"
+        file.write_text("new")
+        assert tab.evaluate(read) == "new"
+        plain.set_offline(True)
+        assert tab.evaluate(read) == "new"
 
 
 def test_search_leads_to_a_section(site, page):

@@ -94,8 +94,15 @@ def _new_site(files: Mapping[str, Path], editions: Mapping[str, str], scratch: P
     _write_json(source / "jupyter_lite_config.json", {"LiteBuildConfig": options})
     run("JupyterLite", [sys.executable, "-m", "jupyterlite_core", "build"], source)
     shutil.copytree(scratch / "extra", site, dirs_exist_ok=True)
+    _add_first_script(site / "lab" / "index.html", _HERE / "fresh.js")
     (site / _MARK).write_text("`ukernel book --live` replaces this folder.\n", encoding="utf-8")
     return site
+
+
+def _add_first_script(page: Path, script: Path) -> None:
+    """An extension would come too late: JupyterLite fetches its settings before it loads any."""
+    head, tag, rest = page.read_bytes().partition(b"<script>")
+    page.write_bytes(head + tag + script.read_bytes() + b"</script>" + tag + rest)
 
 
 def _highlighter() -> Path:
