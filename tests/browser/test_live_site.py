@@ -102,7 +102,9 @@ def page(site, chromium):
 
 @pytest.fixture
 def playground(page):
-    return LiveNotebook(page, PLAYGROUND)
+    yield (notebook := LiveNotebook(page, PLAYGROUND))
+    # An endless cell of a test that failed would hold up all the others.
+    notebook._panel.evaluate("panel => panel.sessionContext.session.kernel.interrupt()")
 
 
 def answers(notebook, *sources):

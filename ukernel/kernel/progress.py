@@ -8,7 +8,7 @@ import time
 from contextvars import copy_context
 from threading import Lock, Timer
 
-from comm import create_comm
+import comm
 from comm.base_comm import BaseComm
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 
@@ -59,7 +59,8 @@ class ProgressBar:
     def _open(self) -> None:
         with self._lock:
             if not self._closed:
-                self._comm = create_comm(target_name=_TARGET, data=self._state)
+                # A kernel may replace this function after we are imported.
+                self._comm = comm.create_comm(target_name=_TARGET, data=self._state)
 
 
 def show_progress(shell: InteractiveShell) -> None:
