@@ -226,6 +226,8 @@ def test_a_link_runs_nothing_but_ir(page, playground, text):
     page.wait_for_function("!location.hash")
     cell = playground.root.locator(f'[data-windowed-list-index="{last}"]')
     expect(cell.locator(".jp-OutputArea-output")).to_have_count(1)
+    # A request that came before the failed cell's reply would be dropped.
+    playground.wait_until_idle()
     assert answers(playground, "'ran' in globals()") == ["False"]
 
 
