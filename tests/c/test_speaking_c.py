@@ -146,3 +146,21 @@ def test_a_trace_gets_past_malloc_unless_it_is_told_to_fail():
     program = ukernel.compile_c("#include <stdlib.h>\nint main(void) { return !malloc(1); }")
     assert str(program.trace().behavior) == "returns 0"
     assert str(program.trace(choices=[0]).behavior) == "returns 1"
+
+
+def test_a_name_is_code_in_html_and_between_backticks_in_text():
+    program = ukernel.compile_c("int main(void) { int a[2] = {0}; int *p = a; return p[2]; }")
+    for view in (program.behaviors(), program.trace()):
+        assert "past the end of `a`" in repr(view)
+        assert "`" not in view._repr_html_() and ">a</span>, which has" in view._repr_html_()
+
+
+def test_the_text_of_a_behavior_has_the_sign_of_the_c_type():
+    signed, unsigned = (
+        ukernel.compile_c(f"{type} f({type} x) {{ return x - 5; }}") for type in ("int", "unsigned")
+    )
+    (negative,), (large,) = (each.behaviors("x=1")[1] for each in (signed, unsigned))
+    assert (str(negative), str(large)) == ("returns -4", "returns 4294967292")
+    assert negative == large and str(signed.trace(1).behavior) == "returns -4"
+    report = ukernel.check(ukernel.compile_c("int f(int x) { return 0; }"), signed, inputs="x=1")
+    assert str(report.counterexample.behavior) == "returns -4"

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ukernel.engines import findings
+from ukernel.engines.executable import Executable
 from ukernel.engines.judge.survey import Survey
 from ukernel.inputs.domain import Input, one_input
 from ukernel.inputs.notation import Notation
@@ -24,12 +25,16 @@ from ukernel.views.source_code import has_source
 from ukernel.views.words import caveat_sentences, caveats
 
 
+def is_in_c(executable: Executable) -> bool:
+    return any(map(has_source, executable.plans))
+
+
 class BehaviorSet(Drawn, Set[Behavior]):
     """What a function can do on one input."""
 
-    def __init__(self, behaviors: findings.BehaviorSet, signed: bool) -> None:
+    def __init__(self, behaviors: findings.BehaviorSet, signed: bool, is_c: bool = False) -> None:
         self._set = behaviors
-        self._signed = signed
+        self._signed, self._is_c = signed, is_c
 
     @property
     def is_exact(self) -> bool:
@@ -47,7 +52,7 @@ class BehaviorSet(Drawn, Set[Behavior]):
         return any(allows(own, behavior) for own in self)
 
     def __iter__(self) -> Iterator[Behavior]:
-        return iter(self._set)
+        return (each._written_as(signed=self._signed and self._is_c) for each in self._set)
 
     def __len__(self) -> int:
         return len(self._set)
@@ -57,7 +62,7 @@ class BehaviorSet(Drawn, Set[Behavior]):
 
     def _from_iterable(self, behaviors: Iterable[Behavior]) -> BehaviorSet:  # type: ignore[override]
         found = findings.BehaviorSet(behaviors, self._set.limit, self._set.inexact)
-        return BehaviorSet(found, self._signed)
+        return BehaviorSet(found, self._signed, self._is_c)
 
     def _draw(self) -> Document:
         from ukernel.views.behaviors import set_view
@@ -88,7 +93,7 @@ class Behaviors(Drawn, Mapping[Input, BehaviorSet]):
     @cached_property
     def _usual_case(self) -> Survey | None:
         """For a program in C, what its view shows first."""
-        if not any(map(has_source, self._survey.executable.plans)):
+        if not is_in_c(self._survey.executable):
             return None
         from ukernel.engines.judge.scenarios import usual_case
 
@@ -124,7 +129,8 @@ class Behaviors(Drawn, Mapping[Input, BehaviorSet]):
 
     def __getitem__(self, input: object) -> BehaviorSet:
         domain = self._survey.domain
-        return BehaviorSet(self._survey.at(one_input(domain, input)), domain.signed)
+        found = self._survey.at(one_input(domain, input))
+        return BehaviorSet(found, domain.signed, is_in_c(self._survey.executable))
 
     def __contains__(self, input: object) -> bool:
         domain = self._survey.domain

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ukernel.api.behaviors import BehaviorSet
+from ukernel.api.behaviors import BehaviorSet, is_in_c
 from ukernel.engines import findings
 from ukernel.engines.judge.comparison import BehaviorChanges, Comparison
 from ukernel.inputs.domain import Input, one_input
@@ -53,6 +53,10 @@ class Verdict(StrEnum):
         return repr(self.value)
 
 
+def _set_of(behaviors: findings.BehaviorSet, comparison: Comparison) -> BehaviorSet:
+    return BehaviorSet(behaviors, comparison.domain.signed, is_in_c(comparison.source))
+
+
 class Counterexample(Drawn):
     """An input, and a behavior of the target on it that the source does not allow."""
 
@@ -68,7 +72,8 @@ class Counterexample(Drawn):
 
     @property
     def behavior(self) -> Behavior:
-        return self._comparison.witness.behavior
+        is_signed = self._comparison.domain.signed and is_in_c(self._comparison.source)
+        return self._comparison.witness.behavior._written_as(signed=is_signed)
 
     def _draw(self) -> Document:
         from ukernel.views.counterexamples import counterexample_view  # It loads tracing.
@@ -154,7 +159,7 @@ class Report(Drawn):
         sets = self._sets(lambda changes: changes.added)
         if (example := self.counterexample) and example.input not in sets:
             only = findings.BehaviorSet([example.behavior])
-            sets[example.input] = BehaviorSet(only, self._comparison.domain.signed)
+            sets[example.input] = _set_of(only, self._comparison)
         return _ByInput(self._comparison, sets)
 
     def to_dict(self) -> dict[str, Any]:
@@ -204,10 +209,7 @@ class Report(Drawn):
     ) -> dict[Input, BehaviorSet]:
         comparison = self._comparison
         index, changes = comparison.changes
-        sets = [
-            BehaviorSet(findings.BehaviorSet(part(each)), comparison.domain.signed)
-            for each in changes
-        ]
+        sets = [_set_of(findings.BehaviorSet(part(each)), comparison) for each in changes]
         grid = comparison.surveys[0].table.grid
         return {grid.input(at): sets[kind] for at, kind in enumerate(index.tolist()) if sets[kind]}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from ukernel.api.behaviors import is_in_c
 from ukernel.engines.tracing import execution
 from ukernel.engines.tracing.execution import footprints
 from ukernel.engines.tracing.recording import resume
@@ -34,7 +35,11 @@ class Trace(Drawn):
     @property
     def behavior(self) -> Behavior | None:
         """None while it waits for a choice, or if a limit was reached."""
-        return None if self._record.limit else self._record.behavior
+        record = self._record
+        if record.limit or record.behavior is None:
+            return None
+        is_signed = is_in_c(record.executable) and notation_for(record).signed
+        return record.behavior._written_as(signed=is_signed)
 
     @property
     def options(self) -> Numbers | None:

@@ -187,6 +187,8 @@ Ending = Returns | Aborts | RunsForever | UndefinedBehavior
 class Behavior:
     events: tuple[Event, ...]
     ending: Ending
+    # How `str` reads the top bit of a number. It is no field, and no part of what is compared.
+    _is_signed = False
 
     def __post_init__(self) -> None:
         # No lane's events come before another's, so one order stands for all.
@@ -219,7 +221,14 @@ class Behavior:
         return Behavior(own(self.events), self.ending)
 
     def __str__(self) -> str:
-        return plain(BehaviorNotation().explained(self))
+        return plain(BehaviorNotation(self._is_signed).explained(self))
+
+    def _written_as(self, *, signed: bool) -> Behavior:
+        if signed == self._is_signed:
+            return self
+        twin = replace(self)
+        object.__setattr__(twin, "_is_signed", signed)
+        return twin
 
     def _scalars(self) -> list[Scalar]:
         """Every number that the behavior shows, in order."""

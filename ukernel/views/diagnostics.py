@@ -28,7 +28,7 @@ def lint_view(text: str, warnings: Sequence[UBWarning], skipped: Sequence[str]) 
     for each in warnings:
         reason = reason_of(Cause(each.reason, each.position))
         why = f" if it runs: {reason}. {_REACHES[each.reached].format(each.function)}"
-        lines.append(Paragraph([f"{_place(each)}: ", Word("UB", "ub"), why]))
+        lines.append(Paragraph([f"{_place(each)}: ", Word("UB", "ub"), Word(why, "sentence")]))
     count = amount(len(warnings), "warning")
     banner = Banner("open", count, ["The program is valid all the same."])
     marks = {each.line: "culprit" for each in warnings}

@@ -141,7 +141,8 @@ def _phrase(phrase: Phrase) -> str:
 def _note(phrase: Phrase) -> str:
     """Its words are faint, but its values keep their colors."""
     texts = [
-        part.text if isinstance(part, Word) and part.kind == "note" else part for part in phrase
+        Word(part.text, "sentence") if isinstance(part, Word) and part.kind == "note" else part
+        for part in phrase
     ]
     runs = groupby(texts, lambda part: isinstance(part, Word) and part.kind in LOOKS)
     return "".join(
@@ -150,9 +151,17 @@ def _note(phrase: Phrase) -> str:
     )
 
 
+def _sentence(text: str) -> str:
+    """A diagnosis of C puts the names of the C between backticks, which only plain text needs."""
+    pieces = re.split(r"`([\w$.\[\]]+)`", text)
+    return _phrase([Word(piece, "code") if at % 2 else piece for at, piece in enumerate(pieces)])
+
+
 def _word(word: Word) -> str:
     if word.kind == "note":
-        return _box(_SMALL, _text(word.text), "span")
+        return _box(_SMALL, _sentence(word.text), "span")
+    if word.kind == "sentence":
+        return _sentence(word.text)
     if word.kind in ("event", "code"):
         return _box(f"{MONO};font-size:0.95em", _text(word.text), "span")
     look = LOOKS[word.kind]

@@ -82,9 +82,8 @@ class SourceTrace:
         return [listing(lines)]
 
     def diagnosis(self) -> Document:
-        rows = [
-            [[["⚠ ", f"{fault}."], *([line] for line in fault.context)]] for fault in self.faults
-        ]
+        told = ([f"⚠ {fault}.", *fault.context] for fault in self.faults)
+        rows = [[[[Word(line, "sentence")] for line in lines]] for lines in told]
         return [Table([""], rows)] if rows else []
 
     def memory(self) -> Document:
