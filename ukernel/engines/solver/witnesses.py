@@ -55,7 +55,7 @@ class ModelShrinker:
     def _shrink(self, terms: Sequence[Term], roughly: bool = False) -> None:
         """Make the largest magnitude among the terms as small as it can be, or just small."""
         width = max(term.size() for term in terms) + 1
-        sizes = [self._magnitude(term, width) for term in terms]
+        sizes, low = [self._magnitude(term, width) for term in terms], 0
 
         def at_most(bound: int) -> Formula:
             return z3.And(*(z3.ULE(size, bound) for size in sizes))
@@ -69,7 +69,6 @@ class ModelShrinker:
             while low < (top := reached()) and (bound := choose(top - 1)) is not None:
                 low = low if self._try(at_most(bound)) else bound + 1
 
-        low = 0
         try:
             for bound in (0, 1, 4, 16):
                 if bound >= reached() or self._try(at_most(bound)):
