@@ -109,7 +109,7 @@ def _summary(each: Pass) -> str:
 
 
 def _overview() -> Document:
-    cells = """A cell holds LLVM IR, MLIR or Python. A cell of IR shows its behaviors, or the
+    cells = """A cell holds C, LLVM IR, MLIR or Python. A cell of IR shows its behaviors, or the
         comparison if it has `@src` and `@tgt`."""
     more = """`PROGRAM` is `@function` or a Python variable, and defaults to the last cell of IR.
         For more, try `%help opt`, `%help udiv`, `%help passes`, `%help graphs` or `%help ops`.
