@@ -93,7 +93,7 @@ def _promote(local: Op, tree: DominatorTree[Block], trivial_phis: TrivialPhis) -
     # 3. Give each phi the value at the end of each predecessor. Drop those that get only one.
     for edge in (edge for block in phis for edge in block.arrivals):
         edge.arguments += (at_end[nearest(edge.origin)],)
-    trivial_phis.remove_from(phis)
+    trivial_phis.remove_from(phis, among=phis)
     if fresh.op and not fresh.is_literal and not fresh.uses:
         erase(fresh.op)
 

@@ -4,7 +4,7 @@ A sweep decides constant branches, deletes unreachable blocks and needless phis,
 blocks that only lead on. Each step may make room for another, so it sweeps until nothing changes.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 
@@ -12,11 +12,12 @@ from ukernel.ir.nodes import Block, Constant, Function, Op, Region
 from ukernel.ir.queries import BRANCHES, are_same, block_of, ops_in, way_for
 from ukernel.passes.support.catalog import compiler_pass
 from ukernel.passes.support.convergence_guard import keeps_lanes_together
-from ukernel.rewriting.blocks import bypass, join_to_predecessor, remove_block, take
+from ukernel.rewriting.blocks import bypass, join_to_predecessor, take
 from ukernel.rewriting.loops import reshapes_control_flow
 from ukernel.rewriting.remarks import declined, did
 from ukernel.rewriting.ssa import (
     blocks_using_arguments,
+    remove_orphans,
     remove_trivial_arguments,
     remove_unreachable,
 )
@@ -46,7 +47,7 @@ def _sweep(body: Region, blocks: Sequence[Block], is_full: bool) -> list[Block]:
         if op.name in BRANCHES:
             around = [block_of(op), *(edge.target for edge in op.edges)]
             nearby += around if _decide(op) else ()
-    for block in remove_unreachable(body) if is_full else _remove_orphans(nearby[:]):
+    for block in remove_unreachable(body) if is_full else remove_orphans(nearby):
         did(block, f"removed the block {block}: no path reaches it")
         nearby += [block, *block.successors]
     crowded = []
@@ -72,15 +73,6 @@ def _simplify(block: Block) -> list[Block]:
     else:
         return nearby
     return [*users, *origins, *(edge.target for edge in onward)]
-
-
-def _remove_orphans(suspects: list[Block]) -> Iterator[Block]:
-    """Remove the blocks that no edge leads to. Only a full sweep finds an unreachable loop."""
-    for block in suspects:
-        if block.region and not block.arrivals and block is not block.region.entry:
-            remove_block(block)
-            suspects += block.successors
-            yield block
 
 
 def _decide(branch: Op) -> bool:

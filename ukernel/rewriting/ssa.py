@@ -1,8 +1,7 @@
 """Keeping SSA form while blocks are cloned and edges move, as LLVM's SSAUpdater does."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 
 from ukernel.analysis.cfg.dominance import DominatorTree, dominators
 from ukernel.analysis.cfg.graph import closure, control_flow, reverse_postorder
@@ -26,6 +25,17 @@ def remove_unreachable(region: Region) -> list[Block]:
     for block in unreached:
         remove_block(block)
     return unreached
+
+
+def remove_orphans(suspects: Iterable[Block]) -> list[Block]:
+    """Remove those that no edge leads to, and so on from there. That finds no unreachable loop."""
+    pending, removed = list(suspects), []
+    for block in pending:
+        if block.region and not block.arrivals and block is not block.region.entry:
+            remove_block(block)
+            pending += block.successors
+            removed.append(block)
+    return removed
 
 
 def remove_trivial_arguments(block: Block) -> list[Value]:
@@ -66,10 +76,10 @@ class TrivialPhis:
         # What each edge gave when its block was last found to have no trivial phi.
         self._passed: dict[Edge, tuple[Value, ...]] = {}
 
-    def remove_from(self, blocks: Collection[Block]) -> None:
-        """To remove one may make trivial the phis that use it, so their blocks are tried again."""
-        pending = deque(blocks)
-        waiting, among = set(blocks), set(blocks)
+    def remove_from(self, blocks: Iterable[Block], among: Container[Block]) -> None:
+        """To remove one may make trivial the phis that use it. They go too, if `among` these."""
+        pending = deque(dict.fromkeys(blocks))
+        waiting = set(pending)
         while pending:
             waiting.remove(block := pending.popleft())
             if block.arguments and self._has_any(block):
@@ -92,25 +102,37 @@ class TrivialPhis:
 def tidy(region: Region) -> None:
     """Once edges are gone, remove unreachable blocks and trivial phis."""
     remove_unreachable(region)
-    TrivialPhis().remove_from(region.blocks)
+    TrivialPhis().remove_from(region.blocks, region.blocks)
+
+
+def tidy_near(region: Region, suspects: list[Block], cycles: Container[Block]) -> None:
+    """As `tidy`, in a region that was tidy until these blocks lost edges or were made."""
+    suspects = suspects + [
+        after for block in remove_orphans(suspects) for after in block.successors
+    ]
+    if any(block in cycles for block in suspects):
+        tidy(region)
+    else:
+        TrivialPhis().remove_from([block for block in suspects if block.region], region.blocks)
 
 
 def repair_ssa(region: Region, copies: Sequence[Clone]) -> None:
     """After blocks were cloned, a later use may be reached from a value or from any of its twins.
 
-    Give each use whichever ran last, through new block arguments where paths meet. Blocks that
-    nothing reaches any more are removed.
+    Give each use whichever ran last, through new block arguments where paths meet.
     """
-    remove_unreachable(region)
-    tree_of = cache(dominators)
+    tree = None
     for value in copies[0].values if copies else ():
+        if all(_block_of_use(use, region) is value.block for use in value.uses):
+            continue
+        if tree is None:
+            remove_unreachable(region)
+            tree = dominators(region)
         versions = [value, *(copy[value] for copy in copies)]
-        homes = {
-            each.block: each for each in versions if each.block and each.block.region is region
-        }
+        homes = {each.block: each for each in versions if each.block and each.block in tree}
         users = {use: _block_of_use(use, region) for use in value.uses}
         if homes and (users := {use: b for use, b in users.items() if b is not value.block}):
-            _reconnect(value, homes, users, tree_of(region))
+            _reconnect(value, homes, users, tree)
 
 
 def _block_of_use(use: Op | Edge, region: Region) -> Block:
