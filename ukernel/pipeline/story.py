@@ -337,7 +337,7 @@ class _Search:
         comparison = Comparison(ours, theirs, domain, budget, "auto", Finding("sample"), True)
         old, new = (survey.table for survey in comparison.surveys)
         groups: dict[tuple[bool, frozenset[tuple[str, int | None]]], list[int]] = {}
-        for at, places in enumerate(zip(old.index.flat, new.index.flat, strict=True)):
+        for at, places in enumerate(zip(old.index.ravel(), new.index.ravel(), strict=True)):
             before, after = old.sets[places[0]], new.sets[places[1]]
             faults = Outcome(self.start, before).faults
             if before.is_exact and after.is_exact and (faults or before != after):

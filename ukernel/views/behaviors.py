@@ -146,10 +146,10 @@ def _rows(survey: Survey, picture: Document) -> Iterator[list[Cell]]:
         groups = inputs.gather(table.index, outlines)
     if len(survey.domain.arguments) > 1:
         groups.sort(
-            key=lambda members: _KINDS.index(kind_of(table.sets[table.index.flat[members[0]]]))
+            key=lambda members: _KINDS.index(kind_of(table.sets[table.index.ravel()[members[0]]]))
         )
     for members in groups[:_MOST_GROUPS]:
-        first, *others = distinct(table.index.flat[members])
+        first, *others = distinct(table.index.ravel()[members])
         behaviors = table.sets[first]
         if all(keys[other] == keys[first] for other in others):
             yield [inputs.describe(members), words.set_lines(behaviors, inputs.notation)]
@@ -171,8 +171,9 @@ def _examples(members: Array, inputs: InputGroups, count: int) -> Iterator[Phras
         if not len(members):
             return
         index = inputs.simplest(members)
-        members = members[table.index.flat[members] != table.index.flat[index]]
-        first, *more = words.behavior_lines(table.sets[table.index.flat[index]], notation) or [[]]
+        places = table.index.ravel()
+        members = members[places[members] != places[index]]
+        first, *more = words.behavior_lines(table.sets[places[index]], notation) or [[]]
         given = plain(notation.input(inputs.input(index)))
         others = [Word(" or …", "note")] if more else []
         yield [Word(f"e.g. for {given}: ", "note"), *first, *others]

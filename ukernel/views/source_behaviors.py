@@ -84,7 +84,7 @@ def _story_of_ub(survey: Survey) -> Document:
     if not len(inputs := inputs[table.grid.is_plain(inputs)]):
         return []
     index = table.grid.simplest(inputs)
-    behavior = faulty[table.index.flat[index]]
+    behavior = faulty[table.index.ravel()[index]]
     assert behavior is not None
     execution = execution_with(behavior, survey, table.grid.input(index))
     if not execution.moments:

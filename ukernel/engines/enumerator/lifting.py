@@ -111,7 +111,7 @@ class Lifter:
         for result in image.results:
             own = result.tags
             result.tags = inherited.copy() if own is None else np.where(poisoned, inherited, own)
-        self.meter.spend(0, overhead=_NUMPY_COST * (60 if len(rows) else 8))
+        self.meter.spend(0, overhead=_NUMPY_COST * (120 if len(rows) else 8))
         if not len(rows):
             return
         picked = [

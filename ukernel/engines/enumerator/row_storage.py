@@ -108,9 +108,13 @@ class RowStorage(Bundle[Column]):
             visit: Ancestry(each.snapshot, arrays.taken(each.ancestors, rows))
             for visit, each in self.ancestries.items()
         }
-        # Deep in a recursion, most of the time goes to visiting every frame and every local.
-        visits = (len(self.frames) + len(self.memory.alive)) * _EASY_STEP_COST // 2
-        self.run.meter.spend(columns * (len(self) + STEP_COST // 20), overhead=visits)
+        self.run.meter.spend(columns * (len(self) + STEP_COST // 20), overhead=self._visits)
+
+    @property
+    def _visits(self) -> int:
+        """With deep calls or large objects, most time goes to visiting each frame and cell."""
+        cells = sum(map(len, self.memory.alive.values()))
+        return (len(self.frames) + 2 * cells) * _EASY_STEP_COST // 2
 
     def clone(self) -> Self:
         other = super().clone()
@@ -144,6 +148,8 @@ class RowStorage(Bundle[Column]):
             return []
         _, inverse = arrays.group([value.bits[plain]])
         most = min(_MOST_GROUPS, self.run.meter.left // _GROUP_COST)
+        if job := self.run.meter.within:
+            most = min(most, 1 + job.left // (4 * self._visits + _GROUP_COST))
         left_out = self.inputs[plain[inverse >= most]]
         self.run.outcomes.mark_incomplete(left_out, Limit(Reason.TOO_MANY_ADDRESSES))
         groups = arrays.by_group(plain, inverse)[:most]

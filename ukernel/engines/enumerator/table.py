@@ -46,7 +46,7 @@ class BehaviorTable:
         return [self.sets[at] for at in np.unique(self.index).tolist()]
 
     def put(self, input: int, behaviors: BehaviorSet) -> None:
-        self.index.flat[input] = len(self.sets)
+        self.index.ravel()[input] = len(self.sets)
         self.sets.append(behaviors)
 
     def at(self, input: Input) -> BehaviorSet | None:

@@ -12,7 +12,7 @@ from ukernel.engines.enumerator.table import tabulate
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import BehaviorSet, Finding, Needs, Witness, is_family
 from ukernel.engines.judge.fault_conditions import Recheck, needs_of
-from ukernel.engines.judge.survey import Survey, sample_of, shown_part
+from ukernel.engines.judge.survey import Survey, cut_down, sample_of, shown_part
 from ukernel.inputs.domain import Domain
 from ukernel.records import record
 from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
@@ -113,6 +113,7 @@ class Comparison:
             values = self.finding.witness.input.values()
             pairs = zip(shown.arguments, values, strict=True)
             shown = shown.with_arguments(argument.including(value) for argument, value in pairs)
+            shown = cut_down(shown, self.finding.witness.input)
         share = max(self.spare, _LEAST_SPARE) * _FOR_A_TABLE
         source, target = (Survey(side, domain, shown, self.budget, engine, share) for side in sides)
         return source, target
@@ -127,7 +128,7 @@ class Comparison:
         """For each input of the surveys, the place of its changes in the list."""
         first, index = self.pairs
         tables = [survey.table for survey in self.surveys]
-        ours, theirs = ([table.sets[at] for at in table.index.flat[first]] for table in tables)
+        ours, theirs = ([table.sets[at] for at in table.index.ravel()[first]] for table in tables)
         return index, list(map(changes_between, ours, theirs))
 
     # The rest is about the counterexample.

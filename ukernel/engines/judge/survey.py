@@ -25,6 +25,7 @@ _MOST_COMPOUND_INPUTS = 2_000
 # And each text is a behavior of its own.
 _MOST_TEXTS = 260
 _SAMPLE_SIZES = {1: 12, 2: 49}
+_MOST_SAMPLED = 10_000
 # The solver describes at most so many inputs of a table; any other when it is asked for.
 _MOST_DESCRIBED = 40
 _MOST_RESCUED = 12
@@ -42,7 +43,19 @@ def shown_part(domain: Domain, executables: list[Executable], engine: str) -> Do
 
 def sample_of(domain: Domain, executables: list[Executable]) -> Domain:
     functions = [function for executable in executables for function in executable.plans]
-    return sample(domain, functions, _SAMPLE_SIZES.get(len(domain.arguments), 64))
+    some = sample(domain, functions, _SAMPLE_SIZES.get(len(domain.arguments), 64))
+    if some.size <= _MOST_SAMPLED:
+        return some
+    first = (axis.values(np.arange(1))[0] for axis in InputGrid.whole(some).axes)
+    return cut_down(some, some.input(first))
+
+
+def cut_down(sample: Domain, kept: Input) -> Domain:
+    """A few values for each of many arguments are too many inputs. The last ones get only one."""
+    for argument in reversed(sample.arguments):
+        if sample.size > _MOST_SAMPLED:
+            sample = sample.with_argument(argument.only(kept[argument.name]))
+    return sample
 
 
 @record

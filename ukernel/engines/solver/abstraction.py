@@ -24,7 +24,7 @@ from ukernel.engines.solver.terms import Formula, Term, Terms, bottom_up, listin
 # The coefficient of each product of factors. A factor is a term's id, and they are sorted.
 Polynomial = dict[tuple[int, ...], int]
 
-_QUOTIENT_OR_FLOAT = re.compile(r"bv[us](div|rem)|fp\.(add|mul|div)")
+_QUOTIENT_OR_FLOAT = re.compile(r"bv[us](div|rem)|fp\.(add|mul|div|sqrt|fma|rem)")
 # In the listing of a simplified formula, any product but that of a constant and one term.
 _PRODUCT = re.compile(r"\(bvmul (?!bv\[\S+ \S+\)$)", re.MULTILINE)
 _MOST_CHARACTERS = 500_000
@@ -62,10 +62,14 @@ class _Abstraction:
         self._quotients: dict[tuple[int, int], AbstractedOp] = {}
         # By the kind of op.
         self._floats: dict[int, list[AbstractedOp]] = defaultdict(list)
+        # The variable for each float op of which nothing is said, with that op, by its id.
+        self._opaque: dict[int, tuple[Term, Term]] = {}
 
     @property
     def hidden_count(self) -> int:
-        return sum(map(len, [self._products, self._quotients, *self._floats.values()]))
+        return sum(
+            map(len, [self._products, self._quotients, self._opaque, *self._floats.values()])
+        )
 
     def all_facts(self) -> list[Formula]:
         pairs = product(self._quotients.values(), self._products.values())
@@ -99,6 +103,10 @@ class _Abstraction:
             case (z3.Z3_OP_FPA_ADD | z3.Z3_OP_FPA_MUL | z3.Z3_OP_FPA_DIV) as op, [mode, a, b]:
                 if mode.decl().kind() == z3.Z3_OP_FPA_RM_NEAREST_TIES_TO_EVEN:
                     return self._float(op, a, b)
+            case z3.Z3_OP_FPA_SQRT | z3.Z3_OP_FPA_FMA | z3.Z3_OP_FPA_REM, _:
+                whole = with_children(term, children)
+                unknown = whole.get_id(), (whole, z3.FreshConst(term.sort()))
+                return self._opaque.setdefault(*unknown)[1]
         return with_children(term, children)
 
     # Polynomials

@@ -24,7 +24,7 @@ _FLOAT_OPS = {
     z3.Z3_OP_FPA_MUL: (100, 7),
     z3.Z3_OP_FPA_FMA: (250, 7),
     z3.Z3_OP_FPA_DIV: (100, 30),
-    z3.Z3_OP_FPA_SQRT: (100, 7),
+    z3.Z3_OP_FPA_SQRT: (100, 15),
     z3.Z3_OP_FPA_ROUND_TO_INTEGRAL: (50, 0),
     z3.Z3_OP_FPA_TO_FP_UNSIGNED: (50, 0),
 }
@@ -116,7 +116,9 @@ def _quotient(divisor: Term) -> int:
 def _rows(factor: Term) -> int:
     if z3.is_bv_value(factor):
         number = z3.BitVecNumRef(factor.ast, factor.ctx).as_signed_long()
-        return int(abs(number).bit_count())
+        # Z3 shares the rows for the leading ones of a negative number, but still goes through them.
+        is_wide = factor.size() > 256 and number != -1
+        return int((number % 2 ** factor.size() if is_wide else abs(number)).bit_count())
     if z3.is_app_of(factor, z3.Z3_OP_CONCAT):
         # A sign extension repeats one part many times.
         context, count = factor.ctx.ctx, factor.num_args()

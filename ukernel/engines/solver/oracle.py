@@ -54,6 +54,9 @@ _QUESTION_COST = 5_000
 _CONTEXT_COST = 30_000
 # What it costs each time that Python turns to Z3, as to make a term, read one or free one.
 _CALL_COST = 8
+# Work on numbers of n times this width takes about n times as long.
+_WIDE = 512
+_BETWEEN_LOOKS = 20_000
 # Z3's own count pays for a small circuit. Each further gate costs this much to build and to free.
 _FEW_GATES, _GATE_COST = 25_000, 8
 # Z3 solves many small questions for one with quantifiers, and counts little of setting them up.
@@ -75,25 +78,50 @@ class Undecided(Exception):
     """The solver ran out of budget."""
 
 
+class _Z3Meter(Meter):
+    """Counts the calls into Z3, and takes in what Z3 itself has counted since it last looked."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(limit)
+        # Z3 is slow to read, write and compute with very wide numbers.
+        self.slowness = 1
+        # Any solver of the context tells the count of all its work, such as simplifying.
+        self.counter: z3.Solver | None = None
+        self._counted = self._last_look = 0
+
+    def catch_up(self, weight: int) -> None:
+        if self.counter is not None:
+            counted = _count(self.counter, "rlimit count")
+            self.spent += weight * ((counted - self._counted) % 2**32)
+            self._counted, self._last_look = counted, self.spent
+
+    @property
+    def left(self) -> int:
+        if self.spent > self._last_look + _BETWEEN_LOOKS:
+            self.catch_up(self.slowness)
+        return super().left
+
+
 class _MeteredContext(z3.Context):  # type: ignore[misc]
     """Z3 counts only its search. Writing a formula down, or walking it, often takes longer."""
 
-    def __init__(self, meter: Meter) -> None:
+    def __init__(self, meter: _Z3Meter) -> None:
         self.meter = meter
         super().__init__()
 
     def ref(self) -> object:
         """Z3's bindings ask for this at nearly every call."""
-        self.meter.spent += _CALL_COST
+        self.meter.spent += _CALL_COST * self.meter.slowness
         return self.ctx
 
 
 class Oracle:
     """Has a Z3 context to itself, so that no answer depends on earlier questions of others."""
 
-    def __init__(self, meter: Meter) -> None:
+    def __init__(self, meter: _Z3Meter) -> None:
         self.meter = meter
         self.context = _MeteredContext(self.meter)
+        meter.counter = z3.Tactic("skip", self.context).solver()
         # Python may free a term in one thread while Z3 works in another.
         z3.Z3_enable_concurrent_dec_ref(self.context.ref())
         self.terms = Terms(self.context)
@@ -123,7 +151,6 @@ class Oracle:
         self._functions: list[z3.FuncDeclRef] = []
         self._ways: dict[Term, int] = {}
         self.switches = Switches(self.terms)
-        self._counted = 0
         self._integers_pay = True
         # How many times longer than usual the first run of Z3 on a question may take.
         self.patience = 1
@@ -137,6 +164,7 @@ class Oracle:
     def variable(self, width: int) -> Term:
         variable = Variable(len(self._variables), width, self.context)
         self._variables.append(variable)
+        self.meter.slowness = max(self.meter.slowness, width // _WIDE)
         return variable
 
     def function(self, name: str, widths: Sequence[int], width: int) -> z3.FuncDeclRef:
@@ -221,7 +249,10 @@ class Oracle:
         return model
 
     def _model(self, as_written: Formula) -> z3.ModelRef | None:
-        formula = z3.simplify(as_written)
+        # What needs no search is answered with no budget left, but not without end.
+        if not self.meter.left and self.meter.spent > self._budget * 9 // 8 + _EASY // 4:
+            raise Undecided
+        formula = self._simplified(as_written)
         if z3.is_false(formula):
             return None
         wished, self._wished = self._wished, None
@@ -265,6 +296,14 @@ class Oracle:
                 if model is None or holds_in(model, formula):
                     return model
         return self._solve(formula, self._by_congruence)
+
+    def _simplified(self, formula: Formula) -> Formula:
+        """Multiplying out a long chain of sums can take memory that grows with its square."""
+        try:
+            return z3.simplify(formula, max_memory=self._megabytes - _MEGABYTES // 2)
+        except z3.Z3Exception:
+            self.meter.spend(self._budget)
+            raise Undecided from None
 
     def most_of(self, wishes: Sequence[Formula], formula: Formula) -> list[Formula]:
         """Greedy MaxSAT: keeps each wish that can hold together with those kept before it."""
@@ -357,9 +396,13 @@ class Oracle:
         self._pay_for(gates)
         solver = (tactic or self._tactic).solver()
         solver.add(formula)
-        answer = self._check(solver, weight=weight)
-        # Now the real size is known. It is 0 if rewriting settled the question.
-        self.meter.spend(_price(_count(solver, "sat mk var", "mk bool var")) - _price(gates))
+        answer = None
+        try:
+            answer = self._check(solver, weight=weight)
+        finally:
+            # Now the real size is known. It is 0 if rewriting settled the question.
+            more = _price(_count(solver, "sat mk var", "mk bool var")) - _price(gates)
+            self.meter.spend(more if answer is not None else max(0, more))
         return solver.model() if answer == z3.sat else None
 
     def _gates_in(self, formula: Formula) -> int:
@@ -369,12 +412,15 @@ class Oracle:
         return gates
 
     def _can_build(self, gates: int) -> bool:
-        return gates <= self._most_gates and _price(gates) < self.meter.left
+        return gates <= self._most_gates and self._price_in_all(gates) < self.meter.left
 
     def _pay_for(self, gates: int) -> None:
         if not self._can_build(gates):
             raise Undecided
-        self.meter.spend(_price(gates))
+        self.meter.spend(self._price_in_all(gates))
+
+    def _price_in_all(self, gates: int) -> int:
+        return _price(gates) + (self.meter.slowness - 1) * _GATE_COST * gates
 
     def _rewritten(self, formula: Formula) -> Formula:
         """What is left to build once equalities are used. Only its size is of interest."""
@@ -384,14 +430,14 @@ class Oracle:
     def _check(
         self, solver: z3.Solver, *assumptions: Formula, weight: int = 1
     ) -> z3.CheckSatResult:
+        self.meter.catch_up(self.meter.slowness)
         self.require_budget()
         limit = min(1 + self.meter.left // weight, 2**32 - 1)
         solver.set(rlimit=limit, max_memory=self._megabytes, ctrl_c=False)
         progress.get()("Solving", self.meter.spent / self._budget)
         answer = solver.check(*assumptions)
-        counted = _count(solver, "rlimit count")
-        self.meter.spend(_QUESTION_COST + weight * ((counted - self._counted) % 2**32))
-        self._counted = counted
+        self.meter.catch_up(weight)
+        self.meter.spend(_QUESTION_COST)
         if answer == z3.unknown:
             raise Undecided
         return answer
@@ -410,18 +456,24 @@ def _count(solver: z3.Solver, *names: str) -> int:
 
 def consult(budget: int, ask: Callable[[Oracle], _Answer]) -> _Answer:
     """Lend an oracle to `ask`, whose answer must hold no term. All use of Z3 goes through here."""
-    with attempt(budget) as meter, safe_interrupts(), _memory_returned() as contexts:
+    with attempt(budget) as granted, safe_interrupts(), _memory_returned() as contexts:
+        meter = _Z3Meter(granted.limit)
         try:
             return _ask_new_oracle(meter, ask, contexts)
         except (KeyboardInterrupt, Undecided) as stop:
             forget_frames(stop)  # They hold terms.
             raise
+        except z3.Z3Exception as error:
+            if "memory" in str(error):
+                raise MemoryError from None
+            raise
         finally:
-            meter.spend(_CONTEXT_COST)
+            meter.counter = None
+            granted.spend(meter.spent + _CONTEXT_COST)
 
 
 def _ask_new_oracle(
-    meter: Meter, ask: Callable[[Oracle], _Answer], contexts: list[z3.Context]
+    meter: _Z3Meter, ask: Callable[[Oracle], _Answer], contexts: list[z3.Context]
 ) -> _Answer:
     oracle = Oracle(meter)
     contexts.append(oracle.context)

@@ -19,7 +19,7 @@ from ukernel.semantics.refinement import events_that_survive
 _Events = tuple[SolverEvent, ...]
 
 # What it costs to hold two outcomes against each other, for each event.
-_PAIR_COST = 4
+_PAIR_COST = 12
 # So many are compared even with no budget left, since the claim may need no question at all.
 _FEW_PAIRS = 256
 

@@ -35,6 +35,9 @@ from ukernel.ir.types import POINTER, PointerType, Type, leaf_widths
 from ukernel.semantics import steps
 from ukernel.semantics.objects import ANY, NULL, WILD, Filler, ObjectKind
 
+# About what it costs to move one byte. An access cannot stop halfway, so a vast one is not begun.
+_BYTE_COST, _FEW_BYTES = 2_000, 512
+
 
 class OpenPaths(Paths):
     def __init__(self, side: Side) -> None:
@@ -76,6 +79,8 @@ class OpenPaths(Paths):
     def take(self, step: steps.Concrete | steps.Expose) -> None:
         true, operands = self.terms.true, [each.bits for each in self.read(step.reads)]
         match step:
+            case steps.Read() | steps.Write() if self._is_too_large(step):
+                self.give_up(Limit(Reason.SOLVER_OUT_OF_BUDGET))
             case steps.Read():
                 at = self._place(operands[0], operands[1], step.align)
                 pieces = (self.load(at.plus(offset), type) for offset, type in step.pieces)
@@ -210,6 +215,10 @@ class OpenPaths(Paths):
             self.side.visits.append(Touch(self.guard, at, size, type))
 
         return LogReader(self.environment, self.run, self.side.initial, note)
+
+    def _is_too_large(self, step: steps.Read | steps.Write) -> bool:
+        size = sum(store_size(type) for _, type in step.pieces)
+        return (size - _FEW_BYTES) * _BYTE_COST > self.run.oracle.meter.left
 
     def load(self, at: Location, type: Type) -> list[SolverValue]:
         if type == POINTER:
