@@ -19,12 +19,14 @@ from benchmarks import (
     hunter,
     lessons,
     levels,
+    limits,
     live,
     loops,
     module,
     pairs,
     passes,
     scaling,
+    solvers,
 )
 from benchmarks.measuring import ROOT, Options, in_new_process, table
 
@@ -39,6 +41,8 @@ PARTS = {
     "baselines": partial(in_new_process, baselines.measure),
     "scaling": scaling.measure,
     "passes": passes.measure,
+    "limits": limits.measure,
+    "solvers": partial(in_new_process, solvers.measure),
     "start": cold_start.measure,
     "c": c_programs.measure,
     "hunter": partial(in_new_process, hunter.measure),

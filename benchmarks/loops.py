@@ -29,7 +29,7 @@ _DEFINITION = re.compile(r"^define [^@]*@(\w+)\(.*?^}", re.MULTILINE | re.DOTALL
 _NUMBERED = re.compile(r"[#!]\d+| *; preds = .*")
 
 
-def _changed(clang: str, opt: str) -> Iterator[tuple[str, ukernel.Program, ukernel.Program]]:
+def changed(clang: str, opt: str) -> Iterator[tuple[str, ukernel.Program, ukernel.Program]]:
     flags = "-O1", "-funroll-loops", "-Xclang", "-disable-llvm-passes", "-fno-discard-value-names"
     unoptimized = output_of(clang, *flags, "-S", "-emit-llvm", "-o", "-", SOURCE)
     for name, (earlier, *options) in _PASSES.items():
@@ -48,7 +48,7 @@ def measure(options: Options) -> Results:
     if not (clang and opt):
         return Results([Row("Loops against a real pass", "not run: it needs clang and opt")])
     proved, undecided = defaultdict(list), defaultdict(list)
-    for name, source, target in islice(_changed(clang, opt), options.limit):
+    for name, source, target in islice(changed(clang, opt), options.limit):
         seconds, report = options.timed(partial(ukernel.check, source, target))
         (proved if report.verdict == "refines" else undecided)[name].append(seconds)
         if report.verdict == "wrong":

@@ -40,7 +40,7 @@ def _checks() -> Iterator[tuple[str, list[Check]]]:
         files = sorted((ROOT / "benchmarks" / "cases" / family).iterdir())[::_EVERY]
         yield f"`{family}`", [partial(ukernel.check, ukernel.load(file)) for file in files]
     if (clang := alive.find("clang")) and (opt := alive.find("opt")):
-        changed = islice(loops._changed(clang, opt), 0, None, 4 * _EVERY)
+        changed = islice(loops.changed(clang, opt), 0, None, 4 * _EVERY)
         yield "Loops", [partial(ukernel.check, source, target) for _, source, target in changed]
     pairs = ([*map(ukernel.parse, EXTREMES[name])] for name in _ARITHMETIC)
     yield "Hard arithmetic", [partial(ukernel.check, *pair) for pair in pairs]

@@ -23,6 +23,7 @@ def benchmark(*arguments):
         ("baselines", "| Three bytes through ten ops |"),
         ("passes", "| A pass on ten times the code |"),
         ("scaling", "| Ten times the iterations |"),
+        ("limits", "| 2 checks and runs of extreme programs |"),
         ("c", "| A cold `ukernel run`, of a program in C |"),
         ("start", "| A cold `ukernel check`, of MLIR |"),
         ("hunter", "| The hunter, on faults it was tuned on | 1 of 1 caught"),
