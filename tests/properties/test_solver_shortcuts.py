@@ -170,3 +170,20 @@ def test_an_address_that_matters_survives_beside_one_that_does_not():
     assert (
         check("void @f(ptr noundef %p, ptr noundef %q)", *bodies, declarations).verdict == "wrong"
     )
+
+
+@pytest.mark.parametrize(("bound", "verdict"), [(1, "refines"), (2, "wrong")])
+def test_a_select_between_pointers_may_become_one_between_indices(bound, verdict):
+    start = "store i32 7, ptr %q; %i = add i32 %y, 2147483647;"
+    end = "%v = load i32, ptr %at; %r = sub i32 %v, %i; ret i32 %r"
+    source = (
+        "%c = icmp sgt i32 %i, %y; %a = getelementptr inbounds i32, ptr %p, i32 %i;"
+        "%b = getelementptr inbounds i32, ptr %p, i32 %x; %at = select i1 %c, ptr %a, ptr %b;"
+    )
+    target = (
+        f"%c = icmp slt i32 %y, {bound}; %j = select i1 %c, i32 %i, i32 %x;"
+        "%at = getelementptr inbounds i32, ptr %p, i32 %j;"
+    )
+    signature = "i32 @f(i32 noundef %x, i32 noundef %y, ptr noundef %p, ptr noundef %q)"
+    bodies = (start + each + end for each in (source, target))
+    assert check(signature, *bodies, engine="solve").verdict == verdict

@@ -76,6 +76,14 @@ class OpenPaths(Paths):
         both.stack = {**self.stack, **other.stack}
         return both
 
+    def select(self, step: steps.Select) -> None:
+        condition, *arms = self.read(step.reads)
+        if not condition.picks and not self.side.executable.has_loops:
+            is_of_pointers = [arm.bits.size() for arm in arms] == [*leaf_widths(POINTER)] * 2
+            holds, is_source = self.terms.is_set(condition.bits), self.side.target is not None
+            self.run.oracle.switches.note_select(holds, is_source, is_of_pointers)
+        super().select(step)
+
     def take(self, step: steps.Concrete | steps.Expose) -> None:
         true, operands = self.terms.true, [each.bits for each in self.read(step.reads)]
         match step:
