@@ -101,6 +101,16 @@ def test_the_caller_may_look_at_errno(before: str, after: str, verdict: str):
     assert verdict == "refines" or "errno" in report.reason
 
 
+def test_errno_is_not_shown_with_a_fault_that_is_not_about_it():
+    source, target = (
+        ukernel.compile_c(f"{HEADERS}float f(float a) {{ return {result}; }}")
+        for result in ("sqrtf(a)", "sqrtf(a) + 1")
+    )
+    report = ukernel.check(source, target)
+    assert report.verdict == "wrong"
+    assert "errno" not in repr(report)
+
+
 def test_the_answers_of_an_undefined_function_are_called_made_up():
     shown = repr(program('printf("%d", sensor());', "int sensor(void);").behaviors())
     assert "ukernel has no code for sensor" in shown

@@ -36,6 +36,7 @@ def test_shortcuts_change_no_report(language, monkeypatch):
 
 def test_an_argument_that_nothing_uses_still_counts_in_full():
     body = "(i32 noundef %unused, i2 %d) {\n %r = udiv i2 1, %d\n ret i2 %r\n}\n"
-    report = ukernel.check(ukernel.parse(f"define i2 @src{body}define i2 @tgt{body}"))
+    pair = ukernel.parse(f"define i2 @src{body}define i2 @tgt{body}")
+    report = ukernel.check(pair, engine="enumerate")
     assert (report.verdict, report.method) == ("refines", "enumerate")
     assert f"On {3 << 32:,} inputs the source has undefined behavior" in report.reason

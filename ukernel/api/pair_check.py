@@ -1,6 +1,7 @@
 """The check of one function against another: what must hold before the judge is asked."""
 
 import re
+from contextlib import suppress
 from itertools import product
 
 from ukernel.analysis.calls import reachable_from
@@ -11,7 +12,7 @@ from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable, on_equal_terms
 from ukernel.engines.judge.stages import judge_pair
 from ukernel.inputs.choices import InputChoice
-from ukernel.ir.errors import InvalidProgram, NotModeled
+from ukernel.ir.errors import InvalidProgram, InvalidRequest, NotModeled
 from ukernel.ir.foreign import UnregisteredOp
 from ukernel.ir.implied_calls import library_call
 from ukernel.ir.nodes import Function
@@ -40,8 +41,27 @@ def check_pair(source: Program, target: Program, inputs: InputChoice, rules: Rul
     """Does the main function of the target refine that of the source?"""
     try:
         is_errno_missing = any(map(_leaves_errno_out, rules.executables(source, target)))
-        if is_errno_missing and not (source._caller or target._caller):
-            source, target, is_errno_missing = source._with_errno(), target._with_errno(), False
+    except NotModeled as error:
+        return Report(source, target, error)
+    if not is_errno_missing or source._caller or target._caller:
+        return _check(source, target, inputs, rules, is_errno_missing)
+    report = _check(source._with_errno(), target._with_errno(), inputs, rules)
+    # A fault that shows without errno is told without it.
+    if report.verdict == "wrong":
+        with suppress(InvalidRequest):  # The user may have chosen a value for errno.
+            if (plainer := _check(source, target, inputs, rules)).verdict == "wrong":
+                return plainer
+    return report
+
+
+def _check(
+    source: Program,
+    target: Program,
+    inputs: InputChoice,
+    rules: Rules,
+    is_errno_missing: bool = False,
+) -> Report:
+    try:
         ours, theirs = on_equal_terms(*rules.executables(source, target))
         require_comparable(ours.function, theirs.function)
         with target._quoting():

@@ -16,6 +16,7 @@ from ukernel.engines.enumerator.sets import MOST_MEMBERS
 from ukernel.engines.enumerator.table import tabulate
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding, Witness, with_causes
+from ukernel.engines.judge.simulation import simulates
 from ukernel.engines.judge.structure import have_one_structure
 from ukernel.engines.limits import Limit, Reason, Remedy
 from ukernel.engines.partial_undef import largest_sets, with_any_set, with_every_set, with_pairs
@@ -79,7 +80,8 @@ class Judge:
 
     def decide_for_sets(self, names: Collection[str]) -> Finding:
         """These arguments are partly undefined. The others may be numbers, poison or undef."""
-        if have_one_structure(self.source, self.target):
+        sides = self.source, self.target
+        if simulates(*sides, self.domain) or have_one_structure(*sides):
             return Finding("structure")
         sizes = largest_sets(self.source, self.target, self.domain)
         every = with_every_set(self.domain, {name: sizes[name] for name in names})
