@@ -20,8 +20,6 @@ from ukernel.inputs.domain import Domain, Input
 from ukernel.semantics.values import Datum
 
 _MOST_LISTED = 1 << 17
-# What it takes to turn rows into one set of behaviors.
-_SET_COST = 20_000
 
 
 @dataclass
@@ -79,7 +77,6 @@ def _tabulate(
         where = tuple(slice(part.start, part.stop) for part in grid.parts)
         table.index[where] = index.reshape(grid.shape) + len(table.sets)
         table.sets += sets
-        meter.spend(0, overhead=_SET_COST * len(sets))
         covered += grid.size
         progress.get()("Running every input", covered / domain.size)
     return table

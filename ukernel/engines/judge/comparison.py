@@ -14,6 +14,7 @@ from ukernel.engines.findings import BehaviorSet, Finding, Needs, Witness, is_fa
 from ukernel.engines.judge.fault_conditions import Recheck, needs_of
 from ukernel.engines.judge.survey import Survey, cut_down, sample_of, shown_part
 from ukernel.inputs.domain import Domain
+from ukernel.ir.types import leaf_widths
 from ukernel.records import record
 from ukernel.semantics.behaviors import Behavior, Returns, UndefinedBehavior
 from ukernel.semantics.group_shape import GroupShape
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 _MOST_TRIED = 256
 _MOST_CHOICES = 64
+# A little more than the numbers of 16 bits.
+_MOST_RESULTS = 70_000
 # Each part of a report has an allowance of its own, so that it is the same whichever is read first.
 _FOR_A_TABLE, _FOR_NEEDS = 1 / 5, 2 / 5
 _LEAST_SPARE = 1 / 4
@@ -108,7 +111,8 @@ class Comparison:
         engine = "auto" if self.engine == "solve" else self.engine
         sides = [self.source, self.target]
         domain = self.domain
-        shown = sample_of(domain, sides) if self.is_brief else shown_part(domain, sides, engine)
+        is_brief = self.is_brief or self._is_slow_to_list
+        shown = sample_of(domain, sides) if is_brief else shown_part(domain, sides, engine)
         if self.finding.witness and shown.size < self.domain.size:
             values = self.finding.witness.input.values()
             pairs = zip(shown.arguments, values, strict=True)
@@ -117,6 +121,13 @@ class Comparison:
         share = max(self.spare, _LEAST_SPARE) * _FOR_A_TABLE
         source, target = (Survey(side, domain, shown, self.budget, engine, share) for side in sides)
         return source, target
+
+    @property
+    def _is_slow_to_list(self) -> bool:
+        """Whether the tables could not hold every input within their allowance."""
+        bits = sum(sum(leaf_widths(type)) for type in self.source.function.result_types)
+        took_long = self.finding.method == "enumerate" and 1 - self.spare > 2 * _FOR_A_TABLE
+        return took_long or min(self.domain.size, 2**bits) > _MOST_RESULTS
 
     @cached_property
     def pairs(self) -> tuple[Array, Array]:
