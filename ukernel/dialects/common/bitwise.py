@@ -74,6 +74,13 @@ def _halves(a: Bits, unit: int = 1) -> tuple[Bits, Bits]:
     return a.resize(middle), (a >> middle).resize(a.width - middle)
 
 
+def _ones(a: Bits) -> Bits:
+    if a.width > _WORD:
+        low, high = (_ones(half).resize(a.width) for half in _halves(a))
+        return low + high
+    return reduce(Bits.__add__, (a >> place & 1 for place in range(a.width)))
+
+
 def _zeros_before_a_one(a: Bits, *, from_top: bool) -> Bits:
     if a.width > _WORD:
         first, rest = _halves(a)[:: -1 if from_top else 1]
@@ -88,10 +95,7 @@ def _zeros_before_a_one(a: Bits, *, from_top: bool) -> Bits:
 @on_numbers("ctpop", UNARY)
 def count_ones(m: Machine, a: Bits) -> Bits:
     """The number of bits that are 1."""
-    if a.width > _WORD:
-        low, high = (count_ones.function(m, half).resize(a.width) for half in _halves(a))
-        return low + high
-    return reduce(Bits.__add__, (a >> place & 1 for place in range(a.width)))
+    return _ones(a)
 
 
 @on_numbers("ctlz", UNARY)

@@ -67,9 +67,8 @@ class _Abstraction:
 
     @property
     def hidden_count(self) -> int:
-        return sum(
-            map(len, [self._products, self._quotients, self._opaque, *self._floats.values()])
-        )
+        with_facts = self._products, self._quotients, *self._floats.values()
+        return len(self._opaque) + sum(len(each) for each in with_facts)
 
     def all_facts(self) -> list[Formula]:
         pairs = product(self._quotients.values(), self._products.values())
