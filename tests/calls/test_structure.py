@@ -186,6 +186,14 @@ def test_a_literal_that_exposes_an_object_pins_its_user():
     assert not are_alike(function(exposing), function(load))
 
 
+def test_a_marker_that_is_never_reached_still_makes_a_local_start_dead():
+    code = "%p = alloca i8\nstore i8 1, ptr %p\n%r = load i8, ptr %p"
+    never = "ret i8 %r\nnever:\ncall void @llvm.lifetime.start.p0(ptr %p)"
+    source, target = function(code), function(f"{code}\n{never}")
+    assert are_alike(target, target)
+    assert ukernel.check(ukernel.parse(source), ukernel.parse(target)).verdict == "wrong"
+
+
 def test_the_target_triple_decides_which_nans_there_are():
     code = """define i32 @f(float noundef %x) {
       %nan = fdiv float 0.0, %x

@@ -18,6 +18,7 @@ from dataclasses import replace
 
 from ukernel.analysis.calls import reachable_from
 from ukernel.analysis.cfg.graph import control_flow, reverse_postorder
+from ukernel.analysis.memory.accesses import starts_dead
 from ukernel.analysis.memory.globals import globals_of, is_private
 from ukernel.engines.executable import Executable
 from ukernel.engines.findings import Finding, PairedLoops
@@ -184,6 +185,8 @@ class _Numbering:
     def _pinned(self, op: Op, places: dict[Block, int]) -> Iterator[Hashable]:
         edges = [(places[edge.target], self._passed(edge)) for edge in op.edges]
         yield self._expression(op), tuple(edges), len(op.regions)
+        # A lifetime marker counts even in a block that is never reached.
+        yield op.name == "alloca" and starts_dead(op)
         for region in op.regions:
             yield _elements_read(region) if op.spelling.startswith("linalg.") else None
             yield from self.region(region)
