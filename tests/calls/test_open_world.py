@@ -6,6 +6,9 @@ import pytest
 
 import ukernel
 from product.programs import pair_text
+from ukernel.engines.budget import Budget, allowance
+from ukernel.engines.executable import Executable, shared_domain
+from ukernel.engines.judge.closed_world import Judge
 
 PURE = "nounwind willreturn memory(none)"
 READS = "nounwind willreturn memory(read)"
@@ -148,3 +151,16 @@ def test_a_counterexample_has_a_short_buffer_even_if_the_solver_gives_a_huge_one
     case = Path(__file__).parents[2] / "benchmarks" / "cases" / "calls" / "037.ll"
     _, offset = ukernel.check(ukernel.load(case)).counterexample.input["p"]
     assert offset < 16
+
+
+@pytest.mark.parametrize(("result", "verdict"), [(7, "unknown"), (8, "wrong")])
+def test_a_behavior_taken_on_trust_is_held_against_the_source_though_no_allowance_is_left(
+    result, verdict
+):
+    source = "%p = alloca i8; store i8 7, ptr %p; %r = load i8, ptr %p; ret i8 %r"
+    functions = ukernel.parse(pair_text("i8 @f()", source, f"ret i8 {result}"))._module.functions
+    sides = [Executable(functions[name], ukernel.Semantics()) for name in ("src", "tgt")]
+    with allowance(1000) as meter:
+        meter.spend(1000)
+        found = Judge(*sides, shared_domain(*sides, None), Budget()).take_on_trust()
+    assert found.verdict == verdict

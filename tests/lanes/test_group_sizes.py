@@ -223,3 +223,22 @@ def test_a_pass_keeps_a_barrier_out_of_a_branch_that_parts_subgroups():
 def test_an_exercise_is_judged_on_four_lanes():
     """With 8 lanes, this input would part them too."""
     assert exercise("break-sunk-sum").check("x = 3").grade == "wrong"
+
+
+@pytest.mark.parametrize(("engine", "effort"), [("auto", 0.001), ("solve", 0.003)])
+def test_a_source_that_is_cut_short_confirms_no_missing_event(engine, effort):
+    """Lane 0 may reach the UB before the others have called, so the target need not be wrong."""
+    source = """func.func private @use(index)
+    func.func @f(%x: i32) -> i32 {
+      %lane = gpu.lane_id
+      %first = arith.constant 0 : index
+      %is_first = arith.cmpi eq, %lane, %first : index
+      func.call @use(%lane) : (index) -> ()
+      %zero = arith.constant 0 : i32
+      %r = arith.divui %x, %zero : i32
+      return %r : i32
+    }"""
+    call = "func.call @use(%lane) : (index) -> ()"
+    target = source.replace(call, f"scf.if %is_first {{ {call} }}")
+    report = ukernel.check(*map(ukernel.parse, (source, target)), engine=engine, effort=effort)
+    assert report.verdict == "unknown" and "lacks events of some lanes" in report.reason

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import field, replace
 from functools import cached_property
 
-from ukernel.engines.budget import Budget
+from ukernel.engines.budget import Budget, allowance
 from ukernel.engines.enumerator import search as enumeration
 from ukernel.engines.enumerator.batches import ReducedDomain
 from ukernel.engines.enumerator.grid import InputGrid
@@ -15,7 +15,7 @@ from ukernel.engines.enumerator.replay import replay
 from ukernel.engines.enumerator.sets import MOST_MEMBERS
 from ukernel.engines.enumerator.table import tabulate
 from ukernel.engines.executable import Executable
-from ukernel.engines.findings import Finding, Witness, with_causes
+from ukernel.engines.findings import BehaviorSet, Finding, Witness, with_causes
 from ukernel.engines.judge.simulation import simulates
 from ukernel.engines.judge.structure import have_one_structure
 from ukernel.engines.limits import Limit, Reason, Remedy
@@ -27,6 +27,7 @@ from ukernel.ir.errors import InvalidRequest, suggestion
 from ukernel.ir.nodes import Function
 from ukernel.ir.types import POINTER, IntegerType
 from ukernel.records import record
+from ukernel.semantics import steps
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.refinement import allows, is_allowed_in_some_lane
 from ukernel.semantics.values import Undefined
@@ -152,8 +153,8 @@ class Judge:
             return None
         (theirs,) = tabulate(self.target, self.domain, self.budget, self._sampling).sets
         input = InputGrid.whole(self.domain).input(0)
-        found = (self.confirmed(Finding("solve", Witness(input, each))) for each in theirs)
-        return next(found, None)
+        found = (Finding("solve", Witness(input, each)) for each in theirs)
+        return next((self.confirmed(each, is_guess=True) for each in found), None)
 
     def _attempts(self, engine: str) -> Iterator[Finding]:
         """The cheapest first. Each is made only if those before it left the question open."""
@@ -282,11 +283,15 @@ class Judge:
             return other
         return sampled
 
-    def confirmed(self, finding: Finding) -> Finding:
+    def confirmed(self, finding: Finding, *, is_guess: bool = False) -> Finding:
         """Replays a finding's counterexample, if it has one, apart from the search that found it.
 
         The target must show the behavior again, and no behavior of the source may allow it.
         Otherwise the finding becomes a limit.
+
+        Mostly the search has ruled out all that the source can do, so a run of the source that is
+        cut short does no harm. It does if the behavior is a guess, or if lanes have events: no
+        search asks how far the other lanes get before UB.
         """
         if not (witness := finding.witness):
             return finding
@@ -295,9 +300,14 @@ class Judge:
         replayed = replay(self.target, input, witness.choices, hints, self.budget, work)
         shown = next((b for b in replayed if allows(b, witness.behavior)), None)
         (ours,) = tabulate(self.source, input, self.budget, self._sampling).sets
+        lanes = self.source.semantics.lanes or 0
+        if _is_cut_short(ours) and (is_guess or (lanes and any(self.source.steps_of(steps.Emit)))):
+            with allowance(self.budget.total):
+                (ours,) = tabulate(self.source, input, self.budget, self.budget.enumeration).sets
+            if _is_cut_short(ours):
+                return replace(finding, witness=None, limit=ours.limit)
         if shown is None or (not ours.inexact and any(allows(b, witness.behavior) for b in ours)):
             return replace(finding, witness=None, limit=Limit(Reason.UNCONFIRMED))
-        lanes = self.source.semantics.lanes or 0
         if any(is_allowed_in_some_lane(each, witness.behavior, lanes) for each in ours):
             return replace(finding, witness=None, limit=Limit(Reason.LANES_BEFORE_UB))
         point = with_causes(witness.behavior, shown)
@@ -305,6 +315,10 @@ class Judge:
         behavior = shown if replayed.is_exact else point
         witness = replace(witness, behavior=behavior, point=point)
         return replace(finding, witness=witness, source_at_fault=ours)
+
+
+def _is_cut_short(behaviors: BehaviorSet) -> bool:
+    return behaviors.limit is not None and behaviors.limit.remedy is Remedy.MORE_EFFORT
 
 
 def _with_others(some: Argument, all: Argument) -> Argument:
