@@ -17,6 +17,7 @@ from ukernel.analysis.memory.globals import globals_of
 from ukernel.analysis.verifier import verify
 from ukernel.api import parts
 from ukernel.api.behaviors import Behaviors
+from ukernel.collector import collector_paused
 from ukernel.engines.budget import Budget
 from ukernel.engines.executable import Executable
 from ukernel.engines.judge.closed_world import require_engine
@@ -122,6 +123,7 @@ class Program(Drawn):
     `program["name"]` is the same program with another function as the main one.
     """
 
+    @collector_paused()
     def __init__(self, text: str) -> None:
         require_type(text, str, "a program is read from text")
         self._text = with_plain_line_ends(text)
@@ -337,9 +339,11 @@ class Program(Drawn):
             text = ""
             try:
                 kept = [] if each.crossing else program._kept_as_written
-                with within_means(), collected(each.name) as remarks:
-                    text = each._apply(program._editable(kept), declared)
-                program = program._followed_by(text, each.name, remarks)._obeying(rules)
+                with collector_paused():
+                    with within_means(), collected(each.name) as remarks:
+                        text = each._apply(program._editable(kept), declared)
+                    program = program._followed_by(text, each.name, remarks)
+                program = program._obeying(rules)
                 if names := ", ".join(f"@{name}" for name in kept):
                     program._idle_steps += (f"{each.name} passed over {names}: not modeled.",)
             except InvalidProgram as error:

@@ -11,6 +11,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from ukernel.ir.accesses import PointerEffect
@@ -24,6 +26,7 @@ from ukernel.ir.types import I8, IntegerType, Type, as_signed
 
 NO_PROMISES = Promises()
 _DEFAULT_LAYOUT = DataLayout()
+_OPS = attrgetter("ops")
 _REPLACEABLE = {"weak", "linkonce", "common"}
 
 
@@ -438,11 +441,16 @@ class Region:
 
     def walk(self) -> Iterator[Op]:
         """Every op in the region, at any depth, in the order of the text."""
-        for block in self.blocks:
-            for op in block.ops:
+        # With a stack and no recursion, an op costs the same however deep it lies.
+        stack: list[Iterator[Op]] = [chain.from_iterable(map(_OPS, self.blocks))]
+        while stack:
+            for op in stack[-1]:
                 yield op
-                for region in op.regions:
-                    yield from region.walk()
+                if op.regions:
+                    stack.append(op.children())
+                    break
+            else:
+                stack.pop()
 
 
 @dataclass(eq=False, repr=False)
