@@ -76,7 +76,7 @@ def _are_integers(types: Sequence[Type]) -> bool:
     return all(isinstance(each, IntegerType) for each in types)
 
 
-def _shape(plan: Plan) -> Iterator[Hashable]:
+def _shape(plan: Plan) -> Iterator[object]:
     """Its control flow and its effects."""
     for node in plan.order:
         exit, loop = node.exit, plan.latches.get(node)
@@ -93,7 +93,7 @@ def _is_check(step: Step) -> bool:
     return type(step) is steps.RequireNumber
 
 
-def _effect(step: Step) -> Hashable:
+def _effect(step: Step) -> object:
     """All about an effect but its operands. None if the step is no effect that is followed."""
     if type(step) is steps.Freeze and len(step.writes) == 1:
         return "freeze"
