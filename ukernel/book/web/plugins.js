@@ -29,7 +29,7 @@ export async function makePlugins(shared, fragment) {
   // ukernel/book/live.py writes this.
   const site = JSON.parse(lab.PageConfig.getOption('ukernel'));
   site.address = new URL(lab.PageConfig.getBaseUrl(), location.href).href;
-  site.asked = new URLSearchParams(location.search).get('path');
+  const asked = new URLSearchParams(location.search).get('path');
   document.head.appendChild(document.createElement('style')).textContent = LATE_PROGRESS;
 
   const kernel = {
@@ -75,7 +75,7 @@ export async function makePlugins(shared, fragment) {
           keepers.set(context, new Keeper(context, { app, lab, site }));
         }
       }
-      notebooks.widgetAdded.connect((_, panel) => startWhenShown(panel, { app, site }));
+      startWhenShown(notebooks, app, asked);
       notebooks.widgetAdded.connect(keep);
       editors.widgetAdded.connect(keep);
       const open = text => openLink(text, { app, lab, site });

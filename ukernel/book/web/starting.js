@@ -1,22 +1,33 @@
 // Makes sure that each notebook gets a kernel, and that a cell waits for it.
 
 // A reload opens every notebook that was open, and each Python takes seconds and much memory.
-export function startWhenShown({ context, sessionContext }, { app, site }) {
-  if (context.path === site.asked) {
-    return;
-  }
-  const initialize = sessionContext.initialize.bind(sessionContext);
-  const isShown = () =>
-    [...app.shell.widgets()].some(each => each.sessionContext === sessionContext && each.isVisible);
-  sessionContext.initialize = async () => {
-    await app.restored;
-    await new Promise(resolve => {
-      const look = () => isShown() && resolve();
-      app.shell.layoutModified.connect(look, sessionContext);
+// So one starts when its notebook is shown. `asked` is the file that the page's address names.
+export function startWhenShown(notebooks, app, asked) {
+  const shown = is =>
+    new Promise(resolve => {
+      const look = () => {
+        if ([...app.shell.widgets()].some(each => each.isVisible && is(each.context))) {
+          app.shell.layoutModified.disconnect(look);
+          resolve();
+        }
+      };
+      app.shell.layoutModified.connect(look);
       look();
     });
-    return initialize();
-  };
+  // Last time's notebook is in front until the asked one arrives, which it may never do.
+  const settled = new Promise(resolve => {
+    app.restored.then(() => asked && shown(each => each?.path === asked)).then(resolve);
+    for (const type of ['pointerdown', 'keydown']) {
+      window.addEventListener(type, resolve, { once: true, capture: true });
+    }
+  });
+  notebooks.widgetAdded.connect((_, { context, sessionContext }) => {
+    const initialize = sessionContext.initialize.bind(sessionContext);
+    if (context.path !== asked) {
+      sessionContext.initialize = () =>
+        settled.then(() => shown(each => each === context)).then(initialize);
+    }
+  });
 }
 
 // Until a notebook has its session, JupyterLab would clear a cell and drop it, or start a second
