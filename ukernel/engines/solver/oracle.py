@@ -289,7 +289,8 @@ class Oracle:
                     return None
         if not self._functions:
             return self._solve(formula)
-        if self.meter.left > 4 * _EASY:
+        # The reduction makes the circuit several times larger.
+        if self.meter.left > 4 * _EASY and 3 * self._gates_in(formula) <= self._most_gates:
             with suppress(Undecided), self.at_most(self.meter.left // 2):
                 model = self._solve(formula, self._by_circuits)
                 # Z3 does not always rebuild the functions from those variables rightly.
