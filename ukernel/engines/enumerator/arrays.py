@@ -45,12 +45,31 @@ def ascending(rows: int) -> Array:
     return numbers
 
 
-def taken(values: Array, rows: Array | slice) -> Array:
-    """The given rows, by index, mask or slice. A `uniform` array stays one."""
-    if values.strides == (0,) and not isinstance(rows, slice) and len(values):
-        count = int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows)
-        return uniform(int(values[0]), count)
-    return values[rows] if isinstance(rows, slice) or rows.dtype == bool else values.take(rows)
+class AllBut:
+    """All rows but a few. The last rows fill the gaps, so that the others are copied as a block."""
+
+    def __init__(self, dropped: Array, rows: int) -> None:
+        self.count = rows - len(dropped)
+        self.gaps = dropped[dropped < self.count]
+        stays = np.ones(len(dropped), bool)
+        stays[dropped[dropped >= self.count] - self.count] = False
+        self.fillers = np.flatnonzero(stays) + self.count
+
+    def __len__(self) -> int:
+        return self.count
+
+
+def taken(values: Array, rows: Array | slice | AllBut) -> Array:
+    """The given rows. A `uniform` array stays one."""
+    if isinstance(rows, slice):
+        return values[rows]
+    if values.strides == (0,) and len(values):
+        return uniform(int(values[0]), len(rows))
+    if not isinstance(rows, AllBut):
+        return values.take(rows)
+    kept = values[: rows.count].copy()
+    kept[rows.gaps] = values.take(rows.fillers)
+    return kept
 
 
 def end_to_end(parts: Sequence[Array]) -> Array:

@@ -31,6 +31,8 @@ from ukernel.semantics.values import Aggregate, Datum, Number, Undefined, scalar
 _GRID = 1 << 16
 # Below this many inputs, one grid with tags is quicker than one without and several with.
 _SMALL = 1 << 13
+# An argument with no more values than this is narrow.
+_NARROW = 8
 
 
 class Axis:
@@ -265,12 +267,18 @@ class InputGrid:
         return columns
 
     def pieces(self, size: int) -> Iterator[InputGrid]:
-        """Grids of at most `size` inputs that make up this one, in order."""
+        """Grids of at most `size` inputs that make up this one.
+
+        Among plain numbers, a narrow argument is cut first. It often decides a branch or the trips
+        of a loop, which cost nothing in a piece where it is `Known`.
+        """
         if self.size <= size:
             yield self
             return
-        at = next(index for index, length in enumerate(self.shape) if length > 1)
-        stride, part = max(1, size // prod(self.shape[at + 1 :])), self.parts[at]
+        axes = [at for at, length in enumerate(self.shape) if length > 1]
+        narrow = (at for at in axes if self.shape[at] <= _NARROW and self.plain_size == self.size)
+        at = next(narrow, axes[0])
+        stride, part = max(1, size // (self.size // self.shape[at])), self.parts[at]
         for start in range(part.start, part.stop, stride):
             stretch = range(start, min(start + stride, part.stop))
             parts = (*self.parts[:at], stretch, *self.parts[at + 1 :])

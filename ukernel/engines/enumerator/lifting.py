@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache, partial, reduce
 from math import prod
 from operator import or_
+from typing import cast
 
 import numpy as np
 
@@ -26,6 +27,7 @@ _MOST_PICKS = 1 << 24
 # Rows are batched by the sizes of their sets, unless they have no more picks than this in all.
 _FEW_PICKS = 1 << 15
 _MANY_ROWS = 1 << 12
+_MOST_IMAGES = 64
 _SIZE_CLASSES = np.array([1, 16, 64, 256])
 # What storing one set costs, in picks.
 _SET_COST = 300
@@ -33,6 +35,9 @@ _SET_COST = 300
 _SORTING_COST = 8
 # What one call of NumPy costs, however few its rows.
 _NUMPY_COST = 2_500
+
+# The results of a formula, each row's reasons for UB and for poison, and where it was only sampled.
+_Lifted = tuple[list[Column], Array, Array, Array]
 
 
 @dataclass(slots=True)
@@ -79,7 +84,7 @@ class Lifter:
         raws, machine = self._evaluate(formula, [operand.bits for operand in operands], count)
         ub = tags = None
         if machine.ub:
-            ub = _first([held for held, _ in machine.ub], lambda at: at + 1, count)
+            ub = _first([held for held, _ in machine.ub], _reason, count)
         if machine.poison:
             conditions = [held for held, _ in machine.poison]
             tags = _first(conditions, partial(self._poison_tag, step), count)
@@ -98,8 +103,15 @@ class Lifter:
         self.meter.spend(0, overhead=formula.size * (_NUMPY_COST + each))
         return formula.evaluate(ARRAYS, operands)
 
-    def _poison_tag(self, step: Compute, condition: int) -> int:
-        return self.sets.poison(step.cause(step.formula.conditions.poison[condition][1]))
+    def _poison_tag(self, step: Compute, condition: int) -> np.int32:
+        return TAG(self.sets.poison(step.cause(step.formula.conditions.poison[condition][1])))
+
+    def _poison_tags(self, step: Compute, reasons: Array) -> Array | None:
+        """Per row, the tag for its reason, or 0. None if no row has one."""
+        if not np.count_nonzero(reasons):
+            return None
+        own = (self._poison_tag(step, at) for at in range(len(step.formula.conditions.poison)))
+        return np.array([0, *own], TAG).take(reasons)
 
     def _redo_tagged_rows(
         self, step: Compute, operands: Sequence[Column], tagged: list[Array], image: Image
@@ -120,12 +132,16 @@ class Lifter:
         ]
         varying = [p for p, operand in zip(picked, operands, strict=True) if len(operand.bits) > 1]
         first, inverse = group(keys_of(varying or picked))
-        lifted, ub, sampled = self._over_all_picks(step, [column.take(first) for column in picked])
+        lifted, ub, poison, sampled = self._remembered(
+            step.formula, [column.take(first) for column in picked]
+        )
+        born = self._poison_tags(step, poison)
         for result, new in zip(image.results, lifted, strict=True):
             assert result.tags is not None
             result.bits = result.bits.copy()
             result.bits[rows] = new.bits[inverse]
-            result.tags[rows] = np.where(poisoned[rows], inherited[rows], new.all_tags[inverse])
+            tags = new.all_tags if born is None else new.all_tags | born
+            result.tags[rows] = np.where(poisoned[rows], inherited[rows], tags[inverse])
             result.is_correlated = len(image.results) > 1
         if may_be_ub:
             image.ub = np.zeros(len(poisoned), TAG) if image.ub is None else image.ub
@@ -142,12 +158,22 @@ class Lifter:
         stand_in = TAG(self.sets.of(_set_of(column.width, *numbers)))
         return Column(column.width, column.bits, np.where(column.tags < 0, stand_in, column.tags))
 
-    def _over_all_picks(
-        self, step: Compute, operands: list[Column]
-    ) -> tuple[list[Column], Array, Array]:
-        """The parts of an Image, for rows without poison."""
+    def _remembered(self, formula: Formula, operands: list[Column]) -> _Lifted:
+        """The target repeats most ops of the source, and a loop those that it has not hoisted."""
+        images = self.sets.images
+        if len(operands[0].bits) > _MANY_ROWS or formula.widest > 64:
+            return self._over_all_picks(formula, operands)
+        key = formula, *(tuple(key.tobytes() for key in each.keys()) for each in operands)  # noqa: SIM118
+        if key not in images:
+            if len(images) == _MOST_IMAGES:
+                images.clear()
+            images[key] = self._over_all_picks(formula, operands)
+        return cast(_Lifted, images[key])
+
+    def _over_all_picks(self, formula: Formula, operands: list[Column]) -> _Lifted:
+        """The operands have no poison."""
         count = len(operands[0].bits)
-        results = [Column.filled(width, count) for width in step.formula.result_widths]
+        results = [Column.filled(width, count) for width in formula.result_widths]
         ub, poison = np.zeros(count, TAG), np.zeros(count, TAG)
         tags = [np.zeros(count, TAG) for _ in results]
         sampled = reduce(or_, map(self.sets.is_sampled, operands))
@@ -161,16 +187,16 @@ class Lifter:
                 for axis, operand in enumerate(batch)
             ]
             raws, machine = self._evaluate(
-                step.formula, picks, len(rows) * prod(each[0].size for each in picks)
+                formula, picks, len(rows) * prod(each[0].size for each in picks)
             )
             raws = [_for_each(raw, len(rows)) for raw in raws]
             # A condition that every pick meets comes first.
             held = [np.asarray(_rows(condition).all(1)) for condition, _ in machine.ub]
             held += [np.asarray(_rows(condition).any(1)) for condition, _ in machine.ub]
-            if (first := _first(held, lambda at: at + 1, len(rows))) is not None:
+            if (first := _first(held, _reason, len(rows))) is not None:
                 ub[rows] = first
             held = [np.asarray(_rows(condition).any(1)) for condition, _ in machine.poison]
-            if (first := _first(held, partial(self._poison_tag, step), len(rows))) is not None:
+            if (first := _first(held, _reason, len(rows))) is not None:
                 poison[rows] = first
             sound = np.flatnonzero((ub[rows] | poison[rows]) == 0)
             for result, result_tags, raw in zip(results, tags, raws, strict=True):
@@ -181,14 +207,14 @@ class Lifter:
                     result.bits[rows[sound]] = gathered.bits
                     result_tags[rows[sound]] = gathered.all_tags
         for result, result_tags in zip(results, tags, strict=True):
-            result.tags = result_tags | poison
+            result.tags = result_tags
         # A sample is as good as the whole set if it already gives the worst that the op can give:
         # UB, or else poison, or else both values of a one-bit result.
-        conditions = step.formula.conditions
+        conditions = formula.conditions
         settled = ub != 0 if conditions.ub else poison != 0
-        if not conditions.ub and not conditions.poison and step.formula.result_widths == (1,):
+        if not conditions.ub and not conditions.poison and formula.result_widths == (1,):
             settled = results[0].all_tags > 0
-        return results, ub, sampled & ~settled
+        return results, ub, poison, sampled & ~settled
 
     def _batches(self, operands: list[Column]) -> list[tuple[Array, list[Column], bool]]:
         """Groups rows with sets of like size, since each is padded to its batch's largest.
@@ -261,10 +287,16 @@ def _set_of(width: int, *numbers: int) -> Numbers:
     return Numbers.of(width, numbers)
 
 
-def _first(conditions: Sequence[Array], label: Callable[[int], int], rows: int) -> Array | None:
+def _reason(condition: int) -> np.uint8:
+    return np.uint8(condition + 1)
+
+
+def _first(
+    conditions: Sequence[Array], label: Callable[[int], np.generic], rows: int
+) -> Array | None:
     """Per row, the label of the first condition that holds, or 0. None if none ever does."""
     result = None
-    met = [(TAG(label(at)), held) for at, held in enumerate(conditions) if np.count_nonzero(held)]
+    met = [(label(at), held) for at, held in enumerate(conditions) if np.count_nonzero(held)]
     for own, held in reversed(met):
         result = held * own if result is None else np.where(held, own, result)
     return None if result is None else _for_each(result, rows)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import count
@@ -102,11 +102,14 @@ class InternTables:
 
     def are(self, kind: type[Ending | Outline], endings: Array) -> Array:
         """For each of the endings, whether it is of this kind."""
-        ids = [id for id, each in enumerate(self.endings) if isinstance(each, kind)]
+        return self.where(lambda each: isinstance(each, kind), endings)
+
+    def where(self, holds: Callable[[Ending | Outline], bool], endings: Array) -> Array:
+        ids = [id for id, each in enumerate(self.endings) if holds(each)]
         # A few comparisons are quicker than a lookup.
         if 0 < len(ids) <= _FEW_ENDINGS:
             return np.asarray(reduce(np.logical_or, (endings == id for id in ids)))
-        return np.array([isinstance(each, kind) for each in self.endings], bool).take(endings)
+        return np.array(list(map(holds, self.endings)), bool).take(endings)
 
 
 # Which column a returned number is in: its width, and how many of that width come before it.
@@ -131,6 +134,11 @@ class EndedRows:
 
     def __len__(self) -> int:
         return len(self.inputs)
+
+    @property
+    def is_silent(self) -> bool:
+        """If so, no row has an event."""
+        return self.traces.strides == (0,) and not self.traces[:1].any()
 
     def take(self, rows: Array | slice) -> EndedRows:
         values = {place: column.take(rows) for place, column in self.values.items()}
@@ -160,7 +168,7 @@ class EndedRows:
         """Joins parts that have one row for each input between them, with no sorting."""
         largest = max(parts, key=len)
         endings = np.full(count, largest.endings[0], TAG)
-        is_silent = all(part.traces.strides == (0,) and not part.traces[:1].any() for part in parts)
+        is_silent = all(part.is_silent for part in parts)
         traces = uniform(0, count) if is_silent else np.zeros(count, TAG)
         whole = EndedRows(ascending(count), traces, endings, {})
         for part in parts:
@@ -245,8 +253,14 @@ class Outcomes:
 
     def has(self, ending: Ending) -> Array:
         """Per input, whether some execution ends so."""
+        return self.inputs_of(self.rows.endings == self.store.ending(ending))
+
+    def inputs_of(self, marked: Array) -> Array:
+        """Per input, whether one of its rows is in this mask."""
+        if self.rows.inputs is ascending(self.size):
+            return marked
         found = np.zeros(self.size, bool)
-        found[self.rows.inputs[self.rows.endings == self.store.ending(ending)]] = True
+        found[self.rows.inputs[marked]] = True
         return found
 
     def keys_by_input(self) -> list[Array]:

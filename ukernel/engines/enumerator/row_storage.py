@@ -98,12 +98,12 @@ class RowStorage(Bundle[Column]):
     def is_empty(self) -> bool:
         return not len(self.inputs)
 
-    def keep(self, rows: Array) -> None:
+    def keep(self, rows: Array | arrays.AllBut) -> None:
         """Keeps these rows, in this order. An index that is repeated copies its row."""
         columns = self.change_state(lambda column: column.take(rows))
         self.inputs = arrays.taken(self.inputs, rows)
         self.traces = arrays.taken(self.traces, rows)
-        self.choices = None if self.choices is None else self.choices[rows]
+        self.choices = None if self.choices is None else arrays.taken(self.choices, rows)
         self.ancestries = {
             visit: Ancestry(each.snapshot, arrays.taken(each.ancestors, rows))
             for visit, each in self.ancestries.items()

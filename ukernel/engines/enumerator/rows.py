@@ -8,7 +8,7 @@ from operator import or_
 import numpy as np
 
 from ukernel.engines.enumerator.algebra import ARRAYS
-from ukernel.engines.enumerator.arrays import Array, distinct, group
+from ukernel.engines.enumerator.arrays import AllBut, Array, distinct, group
 from ukernel.engines.enumerator.cycles import retire_repeating_rows
 from ukernel.engines.enumerator.lifting import ub_reasons
 from ukernel.engines.enumerator.row_storage import RowStorage, TooManyRows
@@ -37,6 +37,7 @@ _SCRATCH_SLOT = -1
 _ROWS_AMONG_MANY, _ROWS_ALONE = 32, 1024
 # A fork copies every value of every row. With more inputs and more values, the solver does better.
 _FEW_INPUTS, _FEW_VALUES = 64, 24
+_MANY_ROWS = 1 << 12
 _TOO_MANY = Limit(Reason.TOO_MANY_NANS)
 
 
@@ -242,13 +243,14 @@ class Rows(RowStorage):
     ) -> None:
         """`which` numbers each row's reason from 1, and is 0 for the rows that go on."""
         if len(ended := np.flatnonzero(which != 0)):
-            numbers = which[ended]
+            numbers = which.take(ended)
             for number in np.flatnonzero(np.bincount(numbers)).tolist():
                 cause = step.cause(reasons[number - 1])
                 for rows, origin in self._by_origin(ended[numbers == number], used, cause):
                     ending = UndefinedBehavior(replace(cause, origin=origin))
                     self.record(rows, self.store.ending(ending))
-            self.keep(which == 0 if len(ended) * 32 < len(self) else np.flatnonzero(which == 0))
+            are_few = len(ended) * 8 + _MANY_ROWS < len(self)
+            self.keep(AllBut(ended, len(self)) if are_few else np.flatnonzero(which == 0))
 
     def _by_origin(
         self, rows: Array, used: Sequence[Column], cause: Cause

@@ -14,6 +14,7 @@ import numpy as np
 from ukernel.engines.budget import Budget, Meter, attempt_to_enumerate, progress
 from ukernel.engines.enumerator.arrays import Array, group, repeat_rows
 from ukernel.engines.enumerator.batches import Batch, Batches, ReducedDomain
+from ukernel.engines.enumerator.grid import InputGrid
 from ukernel.engines.enumerator.outcomes import EndedRows, InternTables, Outcomes
 from ukernel.engines.enumerator.replay import choices_that_give
 from ukernel.engines.executable import Executable
@@ -24,6 +25,8 @@ from ukernel.semantics.behaviors import Behavior, Outline, Returns, UndefinedBeh
 from ukernel.semantics.refinement import allows
 
 _SEARCHED_IN_FULL = 1 << 17
+# So many inputs make only a few pieces.
+_FEW_PIECES = 1 << 18
 _MOST_SUSPECTS = 4
 _PAIRS_AT_ONCE = 1 << 20
 # What comparing two rows costs, and comparing two traces in Python, in rows.
@@ -45,7 +48,7 @@ def _search(
     reduced, work = ReducedDomain.of(domain, [source, target]), meters[0].limit
     witnesses: list[Witness] = []
     limit, covered, with_ub, depth, size = None, 0, 0, 0, reduced.domain.size
-    may_hide_ub = False
+    may_hide_ub, plain_size = False, InputGrid.whole(reduced.domain).plain_size
     suspects: list[Input] = []
     progress.get()("Running every input", 0)
     for batch in Batches([source, target], meters, budget).over(reduced.domain):
@@ -69,7 +72,9 @@ def _search(
         if covered < size and not all(meter.left for meter in meters):
             limit = limit or Limit(Reason.TOO_MANY_EXECUTIONS)
             break
-        if batch.is_last and any(_is_simple_enough(witness, domain) for witness in witnesses):
+        # Pieces of plain numbers are not in order of size, so a few are all compared.
+        may_stop = batch.is_last and not covered < plain_size <= _FEW_PIECES
+        if may_stop and any(_is_simple_enough(witness, domain) for witness in witnesses):
             break
     counted = covered == size and limit is None and not may_hide_ub
     source_ub = SourceUB(with_ub == domain.size, with_ub > 0, with_ub if counted else None)
@@ -136,21 +141,21 @@ def _simplest(batch: Batch, rows: Array) -> Witness:
 def anything_goes(source: Outcomes) -> Array:
     """Per input, whether the source is UB before any event."""
     rows = source.rows
-    free = np.zeros(source.size, bool)
-    if any(isinstance(ending, UndefinedBehavior) for ending in source.store.endings):
-        is_ub = source.store.are(UndefinedBehavior, rows.endings)
-        free[rows.inputs[is_ub & (rows.traces == 0)]] = True
-    return free
+    if not any(isinstance(ending, UndefinedBehavior) for ending in source.store.endings):
+        return np.zeros(source.size, bool)
+    is_ub = source.store.are(UndefinedBehavior, rows.endings)
+    return source.inputs_of(is_ub if rows.is_silent else is_ub & (rows.traces == 0))
 
 
 def has_ub(source: Outcomes) -> Array | None:
     """Per input, whether some execution is UB, if any is. A call that never returns is not."""
-    real = [isinstance(e, UndefinedBehavior) and not e.after_noreturn for e in source.store.endings]
-    if not any(real):
+
+    def is_real(ending: object) -> bool:
+        return isinstance(ending, UndefinedBehavior) and not ending.after_noreturn
+
+    if not any(map(is_real, source.store.endings)):
         return None
-    found = np.zeros(source.size, bool)
-    found[source.rows.inputs[np.array(real).take(source.rows.endings)]] = True
-    return found
+    return source.inputs_of(source.store.where(is_real, source.rows.endings))
 
 
 def unallowed_rows(source: Outcomes, target: Outcomes, meter: Meter) -> tuple[Array, bool]:

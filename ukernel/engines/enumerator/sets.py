@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ukernel.engines.enumerator.arrays import Array, distinct, dtype_for, group, taken
+from ukernel.engines.enumerator.arrays import AllBut, Array, distinct, dtype_for, group, taken
 from ukernel.inputs.samples import telling_numbers
 from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Cause, Number, Poison, Scalar, Undefined
@@ -62,7 +62,7 @@ class Column:
     def all_tags(self) -> Array:
         return np.zeros(len(self.bits), TAG) if self.tags is None else self.tags
 
-    def take(self, rows: Array | slice) -> Column:
+    def take(self, rows: Array | slice | AllBut) -> Column:
         tags = None if self.tags is None else taken(self.tags, rows)
         if tags is not None and not np.count_nonzero(tags):
             tags = None
@@ -164,6 +164,8 @@ class SetTable:
 
     def __init__(self, hints: Mapping[int, Iterable[int]] | None = None) -> None:
         self.hints = {width: sorted(numbers) for width, numbers in (hints or {}).items()}
+        # What formulas have given on sets of this table. See lifting.py.
+        self.images: dict[Hashable, object] = {}
         self._pool = _Pool()
         self._tags: dict[Hashable, int] = {}
         self._described: dict[int, Numbers] = {}

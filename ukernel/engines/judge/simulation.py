@@ -81,7 +81,7 @@ def _shape(plan: Plan) -> Iterator[object]:
     for node in plan.order:
         exit, loop = node.exit, plan.latches.get(node)
         yield tuple(filter(None, map(_effect, node.steps)))
-        yield type(exit), tuple(plan.order[jump.target] for jump in exit.jumps)
+        yield type(exit).__name__, tuple(plan.order[jump.target] for jump in exit.jumps)
         yield exit.cases if isinstance(exit, steps.Switch) else None
         yield exit.ending if isinstance(exit, steps.Stop) else None
         yield loop and (loop.must_progress, loop.is_finite)
@@ -101,7 +101,7 @@ def _effect(step: Step) -> object:
         return step.kind, step.align, step.filler
     if type(step) is steps.Read or type(step) is steps.Write:
         is_scalar = len(step.pieces) == 1 and isinstance(step.pieces[0][1], IntegerType)
-        return (type(step), step.pieces, step.align) if is_scalar else None
+        return (type(step).__name__, step.pieces, step.align) if is_scalar else None
     if type(step) is UnknownCall and step.is_plain_event and _are_integers(step.outline.types):
         return step.callee, step.outline, step.exits, step.powers
     return None
