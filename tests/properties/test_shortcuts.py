@@ -24,7 +24,7 @@ def test_shortcuts_change_no_report(language, monkeypatch):
     seeds = range(7000, 7080)
     pairs = [undef_pair(s) if language == "undef" else random_pair(language, s) for s in seeds]
     # Forced shortcuts cost more than a recheck of so small a pair may spend.
-    monkeypatch.setattr(rechecks, "_SHARE_IF_SMALL", rechecks._SHARE_FOR_A_CHOICE)
+    monkeypatch.setattr(rechecks, "_SHARE_IF_SMALL", 1 / 40)
     with monkeypatch.context() as patch:
         patch.setattr(Executable, "looks_at", lambda self, index: True)
         patch.setattr(batches, "_WORTH_DEFERRING", 1 << 30)

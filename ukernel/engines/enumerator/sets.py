@@ -5,6 +5,7 @@ The sets are hash-consed in a table: each is stored once, so equal sets have equ
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice, pairwise
@@ -112,19 +113,30 @@ class _Growing:
 class _Pool:
     """The members of all sets end to end, so that NumPy can look up those of many rows at once.
 
-    A set's tag is its index in `members`, and tag 0 stands for any plain number. The flat arrays
-    are brought up to date only when they are read.
+    A set's tag is its index in `sizes` and `starts`, and tag 0 stands for any plain number. Sets
+    that come one by one wait until the arrays are read.
     """
 
     def __init__(self) -> None:
-        self.members: list[Array] = [np.zeros(1, np.uint8)]
+        self._waiting: list[Array] = []
         self._sizes, self._starts = _Growing(np.intp), _Growing(np.intp)
         self._sizes.room[0] = 1
         self._numbers: dict[np.dtype[Any], _Growing] = {}
 
     def add(self, members: Array) -> int:
-        self.members.append(members)
-        return len(self.members) - 1
+        self._waiting.append(members)
+        return self._sizes.length + len(self._waiting) - 1
+
+    def add_all(self, members: Array, sizes: Array) -> range:
+        """Adds sets whose members stand end to end, and gives their tags."""
+        self._catch_up()
+        self._extend(members, sizes)
+        return range(self._sizes.length - len(sizes), self._sizes.length)
+
+    def members(self, width: int, tag: int) -> Array:
+        """In ascending order."""
+        start = self.starts[tag]
+        return self.numbers(dtype_for(width))[start : start + self.sizes[tag]]
 
     @property
     def sizes(self) -> Array:
@@ -147,12 +159,17 @@ class _Pool:
         return self._numbers[dtype]
 
     def _catch_up(self) -> None:
-        for dtype, run in groupby(self.members[self._sizes.length :], attrgetter("dtype")):
-            new, numbers = list(run), self._of(dtype)
-            sizes = np.array(list(map(len, new)))
-            self._starts.extend(sizes.cumsum() - sizes + numbers.length)
-            self._sizes.extend(sizes)
-            numbers.extend(np.concatenate(new))
+        if self._waiting:
+            for _, run in groupby(self._waiting, attrgetter("dtype")):
+                new = list(run)
+                self._extend(np.concatenate(new), np.array(list(map(len, new))))
+            self._waiting = []
+
+    def _extend(self, members: Array, sizes: Array) -> None:
+        numbers = self._of(members.dtype)
+        self._starts.extend(sizes.cumsum() - sizes + numbers.length)
+        self._sizes.extend(sizes)
+        numbers.extend(members)
 
 
 class SetTable:
@@ -168,6 +185,8 @@ class SetTable:
         self.images: dict[Hashable, object] = {}
         self._pool = _Pool()
         self._tags: dict[Hashable, int] = {}
+        # For each narrow width, the tag of each mask. Mask 0 stands for a single number.
+        self._masks: defaultdict[int, dict[int, int]] = defaultdict(lambda: {0: 0})
         self._described: dict[int, Numbers] = {}
         self._sampled: list[int] = []
         self._causes: list[Cause | None] = [None]
@@ -204,6 +223,11 @@ class SetTable:
         return sorted({*islice(numbers, 2), *(number for number in wanted if number in numbers)})
 
     def _intern(self, width: int, members: Array) -> int:
+        if width <= _MASKED:
+            known, mask = self._masks[width], sum(1 << number for number in members.tolist())
+            if mask not in known:
+                known[mask] = self._pool.add(members)
+            return known[mask]
         key = width, tuple(members) if width > 64 else members.tobytes()
         if key not in self._tags:
             self._tags[key] = self._pool.add(members.copy())
@@ -231,7 +255,7 @@ class SetTable:
 
     def numbers(self, width: int, tag: int) -> Numbers:
         if tag not in self._described:
-            self._described[tag] = Numbers.of(width, self._pool.members[tag].tolist())
+            self._described[tag] = Numbers.of(width, self._pool.members(width, tag).tolist())
         return self._described[tag]
 
     def is_sampled(self, column: Column) -> Array:
@@ -262,15 +286,26 @@ class SetTable:
 
     def gather(self, width: int, matrix: Array) -> Column:
         """The value whose numbers are those of each row of the matrix."""
-        if width <= _MASKED and len(matrix) > _FEW_ROWS:
-            return self._gather_distinct(width, matrix)
-        return self._gather_each(width, matrix)
+        return (self._gather_masks if width <= _MASKED else self._gather_each)(width, matrix)
 
-    def _gather_distinct(self, width: int, matrix: Array) -> Column:
-        """Narrow numbers make few different sets. A mask with a bit for each number tells which."""
+    def _gather_masks(self, width: int, matrix: Array) -> Column:
+        """A set of narrow numbers is known by a mask with a bit for each, so nothing is sorted."""
         masks = np.bitwise_or.reduce(np.uint32(1) << np.asfortranarray(matrix), axis=1)
-        first, inverse = group([masks])
-        return self._gather_each(width, matrix[first]).take(inverse)
+        masks *= (masks & (masks - 1)) != 0
+        if not np.count_nonzero(masks):
+            return Column(width, matrix[:, 0].copy())
+        known, inverse = self._masks[width], None
+        if len(masks) > _FEW_ROWS:
+            first, inverse = group([masks])
+            masks = masks.take(first)
+        listed = masks.tolist()
+        if new := [mask for mask in dict.fromkeys(listed) if mask not in known]:
+            has = np.array(new)[:, None] >> np.arange(1 << width) & 1
+            members = has.nonzero()[1].astype(np.uint8)
+            known.update(zip(new, self._pool.add_all(members, has.sum(axis=1)), strict=True))
+            self._bytes += members.nbytes
+        tags = np.array([known[mask] for mask in listed], TAG)
+        return Column(width, matrix[:, 0].copy(), tags if inverse is None else tags.take(inverse))
 
     def _gather_each(self, width: int, matrix: Array) -> Column:
         matrix = np.sort(matrix, axis=1, kind="stable" if width <= 16 else None)
@@ -295,7 +330,7 @@ class SetTable:
 
     def _thin(self, width: int, tag: int) -> int:
         if tag not in self._thinned:
-            members = self._pool.members[tag]
+            members = self._pool.members(width, tag)
             wanted = [*telling_numbers(width)[:SAMPLE], *self.hints.get(width, ())]
             # The members are sorted.
             places = np.searchsorted(members, np.array(wanted, members.dtype)).tolist()
@@ -334,7 +369,7 @@ class SetTable:
             return np.asarray(pairs.any(axis=2).all(axis=1))
         for tag in distinct(larger.all_tags[~described]):
             rows = np.flatnonzero((larger.all_tags == tag) & ~described)
-            members, picks = self._pool.members[tag], self.picks(smaller.take(rows))
+            members, picks = self._pool.members(larger.width, tag), self.picks(smaller.take(rows))
             found = members[np.minimum(np.searchsorted(members, picks), len(members) - 1)]
             result[rows] = (found == picks).all(axis=1)
         return result
