@@ -519,3 +519,10 @@ def test_a_counter_that_may_turn_negative_has_two_extensions():
     high = "%h = lshr i64 %w, 32; %v = trunc i64 %h to i32"
     sides = (summing(f"%w = {e} i32 %i to i64; {high}", count=count) for e in ("sext", "zext"))
     assert check(N, *sides, effort=0.3).verdict != "refines"
+
+
+def test_a_lead_that_is_one_trip_short_is_followed_further():
+    count = "%j = add i32 %i, 1; %c = icmp ult i32 %j, %n"
+    ending = "%t = icmp eq i32 %j, 1001; %r = select i1 %t, i32 {}, i32 %j; ret i32 %r"
+    report = check(N, *(loop(count=count, after=ending.format(n)) for n in (0, 1)))
+    assert report.counterexample.input["n"] == 1001

@@ -39,8 +39,12 @@ def leads(sides: Sides, is_open: bool) -> Iterator[tuple[Domain, int]]:
             if bound is None or bound in seen:
                 continue
             seen.add(bound)
-            condition = oracle.terms.all([condition, *_within(numbers, bound)])
-            yield _input(sides, failure._replace(condition=condition), bound, is_open), bound
+            # A relation such as i ≤ n may let the step fail one trip before a real run can.
+            for size in (bound, bound + 1):
+                is_smaller = oracle.terms.all(_within(numbers, size - 1))
+                just = [condition, *_within(numbers, size), oracle.terms.no(is_smaller)]
+                narrowed = failure._replace(condition=oracle.terms.all(just))
+                yield _input(sides, narrowed, size, is_open), size
 
 
 def _within(numbers: Sequence[Term], bound: int) -> list[Formula]:

@@ -36,7 +36,7 @@ _FOR_INDUCTION, _FOR_ONE_GUESS, _FOR_LEADS, _FOR_COUNTING = 0.5, 0.27, 0.08, 0.0
 # Of what induction can afford, the rest is kept for leads.
 _FOR_A_PROOF = 0.9
 _MOST_TRIPS = 8
-_MOST_LEADS = 2
+_MOST_LEADS = 3
 _MOST_GUESSES_AT_DELETED = 3
 
 
