@@ -521,8 +521,9 @@ def test_a_counter_that_may_turn_negative_has_two_extensions():
     assert check(N, *sides, effort=0.3).verdict != "refines"
 
 
-def test_a_lead_that_is_one_trip_short_is_followed_further():
-    count = "%j = add i32 %i, 1; %c = icmp ult i32 %j, %n"
+@pytest.mark.parametrize("order", ["ult", "slt"])
+def test_a_late_fault_is_found_in_a_loop_that_tests_at_its_bottom(order):
+    count = f"%j = add i32 %i, 1; %c = icmp {order} i32 %j, %n"
     ending = "%t = icmp eq i32 %j, 1001; %r = select i1 %t, i32 {}, i32 %j; ret i32 %r"
     report = check(N, *(loop(count=count, after=ending.format(n)) for n in (0, 1)))
     assert report.counterexample.input["n"] == 1001

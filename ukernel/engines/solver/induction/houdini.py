@@ -363,6 +363,7 @@ def _counters(hypothesis: Hypothesis, before: Values, after: Values) -> Iterator
         equal = (v for v in fixed if same(first_pick(before[v]), stride))
         if found := stride.as_signed_long() if z3.is_bv_value(stride) else next(equal, None):
             strides[each] = found
+    hypothesis.sides.counters.update(strides)
     for (a, stride), (b, unit) in permutations(strides.items(), 2):
         if not isinstance(unit, int):
             continue

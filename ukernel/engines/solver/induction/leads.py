@@ -35,16 +35,25 @@ def leads(sides: Sides, is_open: bool) -> Iterator[tuple[Domain, int]]:
     for failure in sides.failures[::-1][:_MOST_FAILURES]:
         with suppress(Undecided, Inexpressible), oracle.at_most(oracle.meter.left * 3 // 4):
             condition = oracle.terms.all([failure.condition, *no_poison])
-            bound = _least_bound(sides, condition, numbers)
-            if bound is None or bound in seen:
-                continue
-            seen.add(bound)
-            # A relation such as i ≤ n may let the step fail one trip before a real run can.
-            for size in (bound, bound + 1):
+            for size in _sizes(sides, condition, numbers, failure.counters):
+                if size in seen:
+                    continue
+                seen.add(size)
                 is_smaller = oracle.terms.all(_within(numbers, size - 1))
                 just = [condition, *_within(numbers, size), oracle.terms.no(is_smaller)]
                 narrowed = failure._replace(condition=oracle.terms.all(just))
                 yield _input(sides, narrowed, size, is_open), size
+
+
+def _sizes(
+    sides: Sides, condition: Formula, numbers: Sequence[Term], counters: Sequence[Term]
+) -> tuple[int, ...]:
+    """The likelier first. With a relation such as i ≤ n, a step fails a trip before a run can."""
+    if least := _least_bound(sides, condition, numbers):
+        return least, least + 1
+    # Where the relation ties the counters to no argument, an argument may bound them even so.
+    least = _least_bound(sides, condition, counters) if counters else None
+    return (least + 1, least) if least else ()
 
 
 def _within(numbers: Sequence[Term], bound: int) -> list[Formula]:
@@ -70,7 +79,7 @@ def _input(sides: Sides, failure: Failure, bound: int, is_open: bool) -> Domain:
     world, oracle = sides.world, sides.oracle
     sides.restore(failure.saved)
     numbers = [first_pick(each) for each in world.inputs]
-    small = [*_within(numbers, 8), *_within(numbers, 1)]
+    small = [*(n >= 0 for n in numbers), *_within(numbers, 8), *_within(numbers, 1)]
     wishes = [*(_ordinary_caller(sides, bound) if is_open else ()), *small]
     model = oracle.model(failure.condition, *oracle.most_of(wishes, failure.condition))
     if model is None:

@@ -249,6 +249,7 @@ class Step:
             before = hypothesis.before
             self.assumptions = self.terms.all([before.assumptions, hypothesis.entry.guard, known])
             self.given = list(before.given)
+        sides.latest = self.values
         for run in (side.run for side in sides.sides):
             run.outcomes, run.choices, run.seen, run.frozen, run.obligations = [], [], [], [], []
             run.tested, run.assumptions, run.meter.spent = {}, self.assumptions, 0

@@ -32,7 +32,7 @@ from ukernel.semantics.numbers import Numbers
 from ukernel.semantics.values import Poison, Undefined, typed
 
 # The shares of the solver's budget. They are small, so that `unknown` does not take long.
-_FOR_INDUCTION, _FOR_ONE_GUESS, _FOR_LEADS, _FOR_COUNTING = 0.5, 0.27, 0.08, 0.02
+_FOR_INDUCTION, _FOR_ONE_GUESS, _FOR_LEADS, _FOR_COUNTING = 0.5, 0.27, 0.2, 0.02
 # Of what induction can afford, the rest is kept for leads.
 _FOR_A_PROOF = 0.9
 _MOST_TRIPS = 8

@@ -13,7 +13,7 @@ from ukernel.engines.solver.induction.recursion import is_plainly_recursive
 from ukernel.engines.solver.induction.segments import Arrival, loops_of
 from ukernel.engines.solver.open_world.world import SymbolicMemory, World
 from ukernel.engines.solver.runs import SolverValue, first_pick
-from ukernel.engines.solver.terms import Formula
+from ukernel.engines.solver.terms import Formula, Term
 from ukernel.ir.nodes import Op
 from ukernel.ir.types import FloatType, IntegerType, Type, leaf_types
 from ukernel.semantics.steps import Node, RequireSame, Slot
@@ -106,6 +106,8 @@ class Failure(NamedTuple):
 
     condition: Formula
     saved: list[dict[str, Any]]
+    # What the variables that move by a fixed stride held as the step began.
+    counters: list[Term]
 
 
 class Sides:
@@ -137,6 +139,9 @@ class Sides:
         self.is_recursive = is_plainly_recursive(*self.executables)
         self.havocs = 0
         self.failures: list[Failure] = []
+        # The variables as the latest step began, and those that move by a fixed stride.
+        self.latest: Values = {}
+        self.counters: set[Variable] = set()
         self.inputs = list(world.variables)
         self.at_entry = self.saved()
 
@@ -167,7 +172,8 @@ class Sides:
         return [_copied(vars(side)) for side in self.sides]
 
     def note_failure(self, *conditions: Formula) -> None:
-        self.failures.append(Failure(self.oracle.terms.all(conditions), self.saved()))
+        counters = [first_pick(now) for each, now in self.latest.items() if each in self.counters]
+        self.failures.append(Failure(self.oracle.terms.all(conditions), self.saved(), counters))
 
     def restore(self, saved: list[dict[str, Any]]) -> None:
         for side, fields in zip(self.sides, saved, strict=True):
