@@ -11,9 +11,11 @@ from ukernel.api.pair_check import Rules, check_pair
 from ukernel.api.program import Program
 from ukernel.api.reports import Report
 from ukernel.engines.budget import Budget
-from ukernel.engines.executable import Executable
+from ukernel.engines.executable import Executable, on_equal_terms
 from ukernel.engines.findings import Finding
 from ukernel.engines.judge.comparison import Comparison
+from ukernel.engines.judge.simulation import simulates
+from ukernel.engines.judge.structure import have_one_structure
 from ukernel.engines.limits import Reason
 from ukernel.inputs.choices import InputChoice
 from ukernel.ir.errors import UkernelError
@@ -109,6 +111,11 @@ def _change(
             return again._comparison.finding
         return None
 
+    if report.verdict == "refines":
+        # Only the verdict is asked for, so even a small pair need not be run.
+        sides = on_equal_terms(*rules.executables(source, target))
+        if simulates(*sides, report._comparison.domain) or have_one_structure(*sides):
+            return None
     # Nearly always, the counterexample is still one.
     example = report.counterexample
     on_example = checked(example.input, "enumerate") if example else None
