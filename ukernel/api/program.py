@@ -342,8 +342,8 @@ class Program(Drawn):
                 with collector_paused():
                     with within_means(), collected(each.name) as remarks:
                         text = each._apply(program._editable(kept), declared)
-                    program = program._followed_by(text, each.name, remarks)
-                program = program._obeying(rules)
+                    result = program._followed_by(text, each.name, remarks)
+                program = result._obeying(rules)
                 if names := ", ".join(f"@{name}" for name in kept):
                     program._idle_steps += (f"{each.name} passed over {names}: not modeled.",)
             except InvalidProgram as error:

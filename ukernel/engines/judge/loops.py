@@ -85,7 +85,8 @@ def decide_loops(
     sides = judge.source, judge.target
     induction = Induction(*sides, judge.domain, budget, excluded, chosen, is_open, ruled_out)
     may_end = bool(can_be_run or chosen) or induction.is_counted_out()
-    glance = replace(judge, budget=budget if may_end else _Long(budget.effort)).glance()
+    is_slow = judge.source.uses_memory and not may_end
+    glance = replace(judge, budget=_Long(budget.effort) if is_slow else budget).glance()
     is_obvious = glance.witness or (glance.source_ub.on_all and not is_open)
     if is_obvious and (followed := trip_by_trip(judge))[1].verdict != "unknown":
         return followed

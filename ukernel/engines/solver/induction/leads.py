@@ -48,12 +48,12 @@ def leads(sides: Sides, is_open: bool) -> Iterator[tuple[Domain, int]]:
 def _sizes(
     sides: Sides, condition: Formula, numbers: Sequence[Term], counters: Sequence[Term]
 ) -> tuple[int, ...]:
-    """The likelier first. With a relation such as i ≤ n, a step fails a trip before a run can."""
-    if least := _least_bound(sides, condition, numbers):
-        return least, least + 1
-    # Where the relation ties the counters to no argument, an argument may bound them even so.
-    least = _least_bound(sides, condition, counters) if counters else None
-    return (least + 1, least) if least else ()
+    """With a relation such as i ≤ n, a step fails one trip before a run can. So there are two."""
+    least = _least_bound(sides, condition, numbers)
+    if not least and counters:
+        # The relation ties them to no argument, but one may bound them even so.
+        least = _least_bound(sides, condition, counters)
+    return (least, least + 1) if least else ()
 
 
 def _within(numbers: Sequence[Term], bound: int) -> list[Formula]:
