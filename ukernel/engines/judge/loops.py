@@ -26,12 +26,17 @@ _BEFORE_INDUCTION = 0.7
 
 
 @record
-class _Long(Budget):
-    """No engine will get to the end of such loops. They can only find an early fault."""
+class _ForAGlance(Budget):
+    """At loops over memory that a sample will not get to the end of."""
 
     @property
     def enumeration(self) -> int:
         return super().enumeration // 3
+
+
+@record
+class _Long(Budget):
+    """No engine will get to the end of such loops. They can only find an early fault."""
 
     @property
     def solving(self) -> int:
@@ -45,7 +50,7 @@ class _FewTrips(_Long):
 
     @property
     def enumeration(self) -> int:
-        return super().enumeration // 4
+        return super().enumeration // 12
 
     @property
     def unrolling(self) -> int:
@@ -86,7 +91,7 @@ def decide_loops(
     induction = Induction(*sides, judge.domain, budget, excluded, chosen, is_open, ruled_out)
     may_end = bool(can_be_run or chosen) or induction.is_counted_out()
     is_slow = judge.source.uses_memory and not may_end
-    glance = replace(judge, budget=_Long(budget.effort) if is_slow else budget).glance()
+    glance = replace(judge, budget=_ForAGlance(budget.effort) if is_slow else budget).glance()
     is_obvious = glance.witness or (glance.source_ub.on_all and not is_open)
     if is_obvious and (followed := trip_by_trip(judge))[1].verdict != "unknown":
         return followed
