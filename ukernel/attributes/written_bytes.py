@@ -20,7 +20,7 @@ from ukernel.attributes.shadow_memory import ByteRange, Mark, all_of, moved, neg
 from ukernel.ir.layout import store_size
 from ukernel.ir.nodes import Value
 from ukernel.ir.promises import find
-from ukernel.ir.types import I1, I8, I64, leaf_types
+from ukernel.ir.types import I1, I64, leaf_types
 from ukernel.semantics import steps
 from ukernel.semantics.bits import Bits
 from ukernel.semantics.flow import Flow, SymbolicValue, slots_of
@@ -172,7 +172,7 @@ class WrittenBytes:
         flow = self.flow
         for low, high in sorted(ranges):
             size = flow.number(high - low, I64)
-            memory.fill(flow, moved(flow, pointer, low), flow.undefined(I8), size, what)
+            memory.fill(flow, moved(flow, pointer, low), None, size, what)
 
 
 def _lies_in(m: Machine, _: Bits, offset: Bits, __: Bits, start: Bits, *, ranges: Ranges) -> Bits:

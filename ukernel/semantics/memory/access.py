@@ -216,14 +216,16 @@ def _apart(m: Machine, *operands: Bits, what: str) -> tuple[()]:
 
 
 def fill(
-    flow: Flow, to: SymbolicValue, byte: SymbolicValue, size: SymbolicValue, what: str
+    flow: Flow, to: SymbolicValue, byte: SymbolicValue | None, size: SymbolicValue, what: str
 ) -> None:
-    """Set so many bytes to one value."""
+    """Set so many bytes to one value. With none, they are as if never written."""
     flow.require_number(size, f"the length of {what} is {{}}")
     with flow.only_if(flow.compute(formulas.is_nonzero, [size], I1)[0]):
         to = with_object(flow, to)
         inside = require_usable(flow, to, size, 1, what, writes=True)
-        step = steps.Fill(flow.current, slots_of([to, size, byte]), ())
+        step: steps.Step = steps.Clear(flow.current, slots_of([to, size]), (), uninitialized(flow))
+        if byte is not None:
+            step = steps.Fill(flow.current, slots_of([to, size, byte]), ())
         reason = f"{what} outside the bounds of its object"
         within_bounds(flow, inside, reason, lambda: flow.write(step))
 
