@@ -189,3 +189,10 @@ def test_the_end_of_a_region_runs_if_an_execution_gets_through_it(trips, lines):
     assert dimmed(program.trace(trips)) == lines
     early = ukernel.parse(program.text.replace("constant 2", "constant 0"))
     assert dimmed(early.trace(1)) == [6, 7, 9, 15]
+
+
+def test_a_table_of_very_many_behaviors_shows_a_sample():
+    source = ukernel.parse("%u = and i6 undef, %x\n%f = freeze i6 %u\n%r = add i6 %f, %y")
+    target = ukernel.parse("%f = freeze i6 %x\n%u = and i6 %f, 0\n%r = add i6 %u, %y")
+    report = ukernel.check(source, target)
+    assert report.verdict == "refines" and "on a sample of" in repr(report)

@@ -22,8 +22,9 @@ from ukernel.views.words import behavior_lines, exact_key, outline_key
 
 _MOST_GROUPS = 6
 _MOST_NARROWED = 4
-# Telling apart more pairs of sets than this takes too long, so a sample is shown.
+# Telling apart more pairs of sets, or more behaviors in them, takes too long. A sample is shown.
 _MOST_PAIRS = 5_000
+_MOST_BEHAVIORS = 20_000
 # Beside a change, more rows than this in which nothing changed become one.
 _MOST_UNCHANGED = 2
 _WHY = (
@@ -39,7 +40,8 @@ def code_view(comparison: Comparison, titles: tuple[str, str]) -> Document:
 
 def changes_view(comparison: Comparison) -> Document:
     """A table of the behaviors that were kept, narrowed, removed and added, by input."""
-    if len(comparison.pairs[0]) > _MOST_PAIRS:
+    behaviors = (len(each) for side in comparison.paired_sets for each in side)
+    if len(comparison.pairs[0]) > _MOST_PAIRS or sum(behaviors) > _MOST_BEHAVIORS:
         comparison = replace(comparison, is_brief=True)
     survey = comparison.surveys[0]
     sample = f", on a sample of {survey.shown.size} inputs" if survey.is_sample else ""

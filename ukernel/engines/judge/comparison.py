@@ -135,12 +135,15 @@ class Comparison:
         return group([survey.table.index.ravel() for survey in self.surveys])
 
     @cached_property
+    def paired_sets(self) -> list[list[BehaviorSet]]:
+        """For each side, its set in each of those groups."""
+        first, tables = self.pairs[0], (survey.table for survey in self.surveys)
+        return [[table.sets[at] for at in table.index.ravel()[first]] for table in tables]
+
+    @cached_property
     def changes(self) -> tuple[Array, list[BehaviorChanges]]:
         """For each input of the surveys, the place of its changes in the list."""
-        first, index = self.pairs
-        tables = [survey.table for survey in self.surveys]
-        ours, theirs = ([table.sets[at] for at in table.index.ravel()[first]] for table in tables)
-        return index, list(map(changes_between, ours, theirs))
+        return self.pairs[1], list(map(changes_between, *self.paired_sets))
 
     # The rest is about the counterexample.
 
