@@ -164,3 +164,9 @@ def test_a_behavior_taken_on_trust_is_held_against_the_source_though_no_allowanc
         meter.spend(1000)
         found = Judge(*sides, shared_domain(*sides, None), Budget()).take_on_trust()
     assert found.verdict == verdict
+
+
+def test_a_set_in_a_counterexample_has_no_more_members_than_it_needs():
+    case = Path(__file__).parents[2] / "benchmarks" / "cases" / "memory" / "013.ll"
+    (x,) = ukernel.check(ukernel.load(case)).counterexample.input.values()
+    assert x.numbers.count == 2

@@ -169,6 +169,15 @@ def with_pairs(domain: Domain, names: Collection[str]) -> Domain:
     return _with_sets(domain, names, pairs)
 
 
+def with_two_members(argument: Argument) -> Argument:
+    """If it is just one set of a few numbers, each two of those instead."""
+    match argument.others:
+        case [Undefined(numbers=members)] if 2 < members.count <= _MANY_PICKS:
+            pairs = _subsets(argument.width, tuple(members), 2)
+            return replace(argument, others=tuple(typed(each, argument.type) for each in pairs))
+    return argument
+
+
 @cache
 def _subsets(width: int, numbers: Sequence[int], largest: int) -> Sequence[Undefined]:
     chosen = (some for size in range(2, largest + 1) for some in combinations(numbers, size))

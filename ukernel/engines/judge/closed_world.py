@@ -19,7 +19,13 @@ from ukernel.engines.findings import BehaviorSet, Finding, Witness, with_causes
 from ukernel.engines.judge.simulation import simulates
 from ukernel.engines.judge.structure import have_one_structure
 from ukernel.engines.limits import Limit, Reason, Remedy
-from ukernel.engines.partial_undef import largest_sets, with_any_set, with_every_set, with_pairs
+from ukernel.engines.partial_undef import (
+    largest_sets,
+    with_any_set,
+    with_every_set,
+    with_pairs,
+    with_two_members,
+)
 from ukernel.inputs.arguments import Argument, CompoundArgument
 from ukernel.inputs.domain import Domain, Input
 from ukernel.inputs.samples import sample, sample_at_every_pointer, small_numbers
@@ -109,7 +115,16 @@ class Judge:
         return self.confirmed(found) if found and found.witness else None
 
     def _solve_for_sets(self, names: Collection[str], work: int) -> Finding:
-        return self.confirmed(self._solve(with_any_set(self.domain, names), work))
+        found = self.confirmed(self._solve(with_any_set(self.domain, names), work))
+        if not found.witness:
+            return found
+        # The solver has a member for each pick, where two are mostly enough to show the fault.
+        exact = self.domain.only(found.witness.input)
+        pairs = exact.with_arguments(map(with_two_members, exact.arguments))
+        if pairs == exact or pairs.size > _SAMPLE:
+            return found
+        simpler = self.confirmed(self.suspect(pairs))
+        return replace(simpler, method=found.method) if simpler.witness else found
 
     def glance(self, *, is_brief: bool = False) -> Finding:
         """Runs a small sample. Only a counterexample means anything; no proof comes of it."""
