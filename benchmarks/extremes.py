@@ -139,6 +139,7 @@ EXTREMES = {
     "two quotients of doubles": _two_quotients("double", "fdiv"),
     "two quotients of 64 lanes": _two_quotients("<64 x i32>", "udiv"),
     "a product of i4096": _after("i4096", "mul nsw i4096 %x, %y"),
+    "a wrapping product of i4096": _after("i4096", "mul i4096 %x, %y"),
     "a shift of i4096": _after("i4096", "lshr exact i4096 %x, %y"),
     "counting 4096 bits": _after("i4096", "call i4096 @llvm.ctpop.i4096(i4096 %x)"),
     "frem of doubles": _float("double", "frem double %x, %y"),

@@ -17,7 +17,8 @@ from benchmarks.measuring import (
 )
 
 _SECONDS, _MEGABYTES = 5.5, 500
-_ADDRESS_SPACE = 1 << 30
+# This guards the machine. A cap near the target would end an overrun early, and so hide it.
+_ADDRESS_SPACE = 4 << 30
 
 
 def _measured(name: str, is_check: bool, options: Options) -> tuple[float, float, str]:

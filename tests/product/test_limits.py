@@ -135,3 +135,13 @@ def test_a_vast_load_is_not_begun():
     load = "%v = load [4000 x i32], ptr %p; %a = extractvalue [4000 x i32] %v, 7;"
     ways = (f"{load} %r = {op}; ret i32 %r" for op in ("mul i32 %a, 2", "shl i32 %a, 1"))
     assert "budget" in why_unknown(ukernel.check(pair("i32 @f(ptr %p)", *ways), engine="solve"))
+
+
+def test_a_product_that_rewriting_removes_is_never_built():
+    def ask(oracle):
+        x, y = oracle.variable(512), oracle.variable(512)
+        # No seeded numbers meet this, and as a circuit it has close to a million gates.
+        assert oracle.model((x * y) >> 200 == 123456789) is not None
+        return oracle.meter.spent
+
+    assert consult(20_000_000, ask) < 1_000_000

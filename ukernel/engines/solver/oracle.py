@@ -137,7 +137,7 @@ class Oracle:
         # This one reasons about whole numbers before it turns to their bits.
         steps = "simplify", "propagate-values", "solve-eqs", "smt"
         self._by_equalities = z3.Then(*steps, ctx=self.context)
-        # Those first steps alone. Every way to a circuit starts much like this.
+        # Those first steps alone, which may leave far less of a circuit to build.
         expanded = z3.With(z3.Tactic("simplify", self.context), som=True)
         self._rewriting = z3.Then(*steps[:-1], "elim-uncnstr", expanded, ctx=self.context)
         # With uninterpreted functions, it settles most questions at once. The rest are better put
@@ -391,11 +391,14 @@ class Oracle:
 
     def _solve(self, formula: Formula, tactic: z3.Tactic | None = None) -> z3.ModelRef | None:
         self.require_budget()
+        tactic = tactic or self._tactic
         if not self._can_build(gates := self._gates_in(formula)):
+            # The smaller estimate holds only if Z3 begins with that very rewriting.
             gates = self._gates_in(self._rewritten(formula))
+            tactic = z3.Then(self._rewriting, tactic)
         weight = _QUANTIFIER_WEIGHT if self._has_quantifiers(formula) else 1
         self._pay_for(gates)
-        solver = (tactic or self._tactic).solver()
+        solver = tactic.solver()
         solver.add(formula)
         answer = None
         try:
