@@ -137,13 +137,22 @@ def test_no_worker_is_left_behind(tmp_path, number, status, said):
     slow = (TWO_QUOTIENTS.replace("@src", f"@src{n}").replace("@tgt", f"@tgt{n}") for n in "123")
     file.write_text("\n".join(slow))
     command = [*CHECK, file, "--jobs", "2", "--effort", "1e5"]
-    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as parent:
+
+    def heed_interrupts():
+        # A test run in the background would pass on that they are ignored.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    parent = psutil.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts)
+    try:
         while len([p for p in parent.children() if p.cpu_times().user > 0.2]) < 2:
             assert parent.poll() is None
             time.sleep(0.05)
         parent.send_signal(number)
         # Standard error ends only once every worker has closed it.
         _, errors = parent.communicate(timeout=60)
+    finally:
+        if parent.poll() is None:
+            parent.kill()
     assert (parent.returncode, errors) == (status, said)
 
 
