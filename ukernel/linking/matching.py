@@ -15,7 +15,14 @@ from functools import partial
 from operator import itemgetter
 
 from ukernel.analysis.calls import reachable_from
-from ukernel.analysis.memory.globals import GlobalImage, Initial, globals_of, is_only_read, text_of
+from ukernel.analysis.memory.globals import (
+    GlobalImage,
+    Initial,
+    globals_of,
+    is_only_read,
+    is_private,
+    text_of,
+)
 from ukernel.ir.errors import NotModeled
 from ukernel.ir.foreign import ForeignOp
 from ukernel.ir.nodes import Function, Global, Module, Value
@@ -242,7 +249,7 @@ def public_state(pairs: Sequence[FunctionPair]) -> list[str]:
         for name in _variables_of(function for pair in pairs for function in pair)
         if (one := source.globals.get(name)) and (other := target.globals.get(name))
         if one.type == other.type and not one.is_constant
-        if {"internal", "private"}.isdisjoint(one.modifiers)
+        if not is_private(one)
         if not (stream_number(one) and _is_only_loaded(name, source, target))
     ]
 

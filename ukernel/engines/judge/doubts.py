@@ -17,7 +17,7 @@ from ukernel.analysis.calls import (
 )
 from ukernel.analysis.memory.accesses import accesses_of, alignment_of, all_accesses, number_in
 from ukernel.analysis.memory.alias_metadata import has_new_tag
-from ukernel.analysis.memory.globals import globals_of, never_escapes, text_of
+from ukernel.analysis.memory.globals import globals_of, is_private, never_escapes, text_of
 from ukernel.analysis.memory.locals import element_type, shared_sites
 from ukernel.analysis.memory.points_to import PointsTo, Root, is_shared
 from ukernel.attributes.callee_powers import bounds_of, powers_of
@@ -386,10 +386,7 @@ def _about_implied_calls(fault: Fault) -> Iterator[Limit]:
     if all(having(INDIRECT)) and ours != theirs:
         yield Limit(Reason.CALLEE_KNOWN_TO_ONE_SIDE, (min(ours ^ theirs),))
     own = (source.module.functions, ours - theirs), (target.module.functions, theirs - ours)
-    private = [
-        {name for name in names if {"internal", "private"} & {*functions[name].modifiers}}
-        for functions, names in own
-    ]
+    private = [{name for name in names if is_private(functions[name])} for functions, names in own]
     if all(private) and source.module is not target.module:
         yield Limit(Reason.CALLEE_RENAMED, (min(private[0]), min(private[1])))
 
