@@ -8,18 +8,10 @@ what it leaves out: writing formulas down, and building circuits. A circuit that
 pay for, or that would not fit in memory, is not built at all.
 """
 
-import ctypes
-import gc
-import os
-import signal
-import socket
-import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from random import Random
-from threading import Event, Thread, current_thread, main_thread
 from typing import TypeVar
 
 import z3
@@ -28,6 +20,7 @@ from ukernel.engines.budget import Budget, Meter, attempt, progress
 from ukernel.engines.solver.abstraction import abstracted
 from ukernel.engines.solver.circuits import Circuits
 from ukernel.engines.solver.int_blasting import int_blasted
+from ukernel.engines.solver.lifecycle import canceled_by_interrupt, memory_returned
 from ukernel.engines.solver.switch_cases import Switches
 from ukernel.engines.solver.terms import (
     Formula,
@@ -42,9 +35,8 @@ from ukernel.engines.solver.terms import (
     value_in,
     variables_in,
 )
-from ukernel.host import IN_BROWSER
 from ukernel.inputs.samples import telling_numbers
-from ukernel.interrupts import InterruptHandler, forget_frames, safe_interrupts
+from ukernel.interrupts import forget_frames, safe_interrupts
 
 _Answer = TypeVar("_Answer")
 
@@ -68,10 +60,6 @@ _FEW_APPLICATIONS = 4
 # The largest circuit at the default effort. Z3 also has a limit on its memory, in case the
 # estimate of a circuit is far too low.
 _MOST_GATES, _MEGABYTES = 500_000, 330
-_WORTH_COLLECTING = 50 << 20
-_BRIEF_SECONDS = 0.5
-# The GNU C library keeps what is freed for itself until it is told otherwise.
-_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
 class Undecided(Exception):
@@ -460,7 +448,7 @@ def _count(solver: z3.Solver, *names: str) -> int:
 
 def consult(budget: int, ask: Callable[[Oracle], _Answer]) -> _Answer:
     """Lend an oracle to `ask`, whose answer must hold no term. All use of Z3 goes through here."""
-    with attempt(budget) as granted, safe_interrupts(), _memory_returned() as contexts:
+    with attempt(budget) as granted, safe_interrupts(), memory_returned() as contexts:
         meter = _Z3Meter(granted.limit)
         try:
             return _ask_new_oracle(meter, ask, contexts)
@@ -481,74 +469,5 @@ def _ask_new_oracle(
 ) -> _Answer:
     oracle = Oracle(meter)
     contexts.append(oracle.context)
-    with _canceled_by_interrupt(oracle.context):
+    with canceled_by_interrupt(oracle.context):
         return ask(oracle)
-
-
-# Letting an interrupt reach Z3, and giving Z3's memory back
-
-
-@contextmanager
-def _canceled_by_interrupt(context: z3.Context) -> Iterator[None]:
-    """Python runs no signal handler during a call to Z3, so a second thread listens for one.
-
-    Z3 works in the calling thread. Therefore no work can go on once the caller has been left.
-    A browser has no second thread, so there an interrupt waits for the call, which has a budget.
-    """
-    is_ours = isinstance(signal.getsignal(signal.SIGINT), InterruptHandler)
-    if IN_BROWSER or not is_ours or current_thread() is not main_thread():
-        yield
-        return
-    interrupted, finished = Event(), Event()
-    receiver, sender = socket.socketpair()
-    sender.setblocking(False)
-    other_listener = signal.set_wakeup_fd(sender.fileno(), warn_on_full_buffer=False)
-
-    def listen() -> None:
-        while number := receiver.recv(1):
-            if number[0] == signal.SIGINT:
-                interrupted.set()
-                # Z3 forgets a cancellation that comes just before a question.
-                while not finished.wait(0.01):
-                    context.interrupt()
-            else:
-                with suppress(OSError):
-                    os.write(other_listener, number)
-
-    listener = Thread(target=listen, daemon=True)
-    try:
-        listener.start()
-        yield
-    finally:
-        signal.set_wakeup_fd(other_listener)
-        finished.set()
-        with receiver, sender:
-            sender.shutdown(socket.SHUT_WR)
-            listener.join()
-        if interrupted.is_set():
-            # Whatever a canceled Z3 answered or raised means nothing.
-            raise KeyboardInterrupt
-
-
-@contextmanager
-def _memory_returned() -> Iterator[list[z3.Context]]:
-    """One term in a cycle of garbage keeps its context, and all that Z3 built there.
-
-    With the collector paused meanwhile, all such garbage is young, and so is quick to collect.
-    A context that is put in the list outlives its terms, which makes it far quicker to free.
-    """
-    started, held, was_enabled = time.monotonic(), z3.Z3_get_estimated_alloc_size(), gc.isenabled()
-    gc.disable()
-    contexts: list[z3.Context] = []
-    try:
-        yield contexts
-    finally:
-        gc.collect(0)
-        contexts.clear()
-        if was_enabled:
-            gc.enable()
-        if z3.Z3_get_estimated_alloc_size() > held + _WORTH_COLLECTING:
-            gc.collect()
-        # It costs the next question 10 ms, and brief work cannot have taken much.
-        if _trim and time.monotonic() - started > _BRIEF_SECONDS:
-            _trim(0)
